@@ -1,0 +1,3 @@
+from topicmt.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Word alignment by EM, symmetrisation, and the lexicon."""

@@ -1,0 +1,48 @@
+"""The words that the aligner sees: lower-cased, rare ones cut to a stem, and numbered by frequency."""
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+
+from topicmt.corpus.encoding import ids_in, ranked
+from topicmt.corpus.sentences import FIRST_WORD, UNKNOWN
+from topicmt.corpus.vocabulary import Vocabulary
+from topicmt.native.jit import Array
+from topicmt.text.normalising import fold_width
+
+_STEM_LETTERS = int(os.environ.get("STEM", 5))
+_RARE_BELOW = int(os.environ.get("RARE", 50))
+
+
+class Forms(NamedTuple):
+    vocabulary: Vocabulary
+    rank: Array  # of each id, by falling frequency, so that the parameters most used lie together
+    of_word: Array  # the rank of the form of each word of the corpus's vocabulary
+
+
+def stem(form: str) -> str:
+    return form[:_STEM_LETTERS] if form.isalpha() else form
+
+
+def plain_form(word: str) -> str:
+    return fold_width(word).lower()
+
+
+def forms_of(vocabulary: Vocabulary) -> Forms:
+    counts = vocabulary.counts[FIRST_WORD:]
+    plain, plain_ids = ranked([plain_form(word) for word in vocabulary.words()[FIRST_WORD:]])
+    frequent = np.bincount(plain_ids - FIRST_WORD, counts) >= _RARE_BELOW
+    kept, kept_ids = ranked([form if whole else stem(form) for form, whole in zip(plain, frequent, strict=True)])
+    form_ids = kept_ids[plain_ids - FIRST_WORD]
+    forms = Vocabulary.of(kept, np.bincount(form_ids - FIRST_WORD, counts))
+    rank = np.argsort(np.argsort(-forms.counts, kind="stable")).astype(np.int32)
+    return Forms(forms, rank, rank[np.r_[[UNKNOWN] * FIRST_WORD, form_ids]])
+
+
+def twins_of(source: Forms, target: Forms) -> Array:
+    """For each source form, the target form that is spelt the same, or -1."""
+    ids = ids_in(target.vocabulary, source.vocabulary.words())
+    twins = np.empty(len(ids), np.int32)
+    twins[source.rank] = np.where(ids == UNKNOWN, -1, target.rank[ids])
+    return twins

@@ -1,0 +1,5 @@
+"""The command line: argument parsing and printing."""
+
+from topicmt.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,64 @@
+"""The commands that make a model."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import topicmt
+from topicmt.cli.options import Adapt, Columns, Encoding, Master, ModelPath, WorkFolder
+
+
+def train(
+    corpus: Annotated[
+        list[str], Argument(metavar="CORPUS...", help="Files, folders, globs, or the prefix of two plain files.")
+    ],
+    source: Annotated[str, Option(metavar="LANG", help="The language to translate from.")],
+    target: Annotated[str, Option(metavar="LANG", help="The language to translate into.")],
+    out: Annotated[Path, Option(metavar="MODEL", help="The folder to publish the model in.")],
+    dev: Annotated[str | None, Option(metavar="CORPUS", help="Pairs to tune on. By default, held-out documents.")] = None,
+    no_tune: Annotated[bool, Option("--no-tune", help="Stop at an untuned model.")] = False,
+    config: Annotated[Path | None, Option(metavar="FILE", help="Settings, as TOML.")] = None,
+    assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting.")] = None,
+    until: Annotated[
+        str | None, Option(metavar="STAGE", help="Stop after ingest, cluster, align, extract or lm.")
+    ] = None,
+    master: Master = None,
+    work: WorkFolder = None,
+    encoding: Encoding = None,
+    columns: Columns = None,
+) -> None:
+    """Train a model on a parallel corpus."""
+    from topicmt.config import parse_assignments
+
+    result = topicmt.train(
+        corpus,
+        source=source,
+        target=target,
+        out=out,
+        dev=dev,
+        tune=not no_tune,
+        config=config,
+        settings=parse_assignments(assignments or []),
+        work=work,
+        master=master,
+        encoding=encoding,
+        columns=columns,
+        until=until,
+    )
+    if until:
+        print(result)
+
+
+def tune(
+    model: ModelPath,
+    dev: Annotated[str, Argument(metavar="DEV", help="Pairs to tune on, which the model was not trained on.")],
+    adapt: Adapt = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Another seed starts from other weights.")] = None,
+    encoding: Encoding = None,
+    columns: Columns = None,
+) -> None:
+    """Tune a model's weights, store them in it, and print them."""
+    tuned = topicmt.tune_model(model, dev, adapt=adapt, seed=seed, encoding=encoding, columns=columns)
+    print(json.dumps(tuned.weights, indent=1))

@@ -1,0 +1,71 @@
+"""The commands that use a model."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import topicmt
+from topicmt.cli.options import Adapt, Beam, Columns, Encoding, ModelPath, Threads, Tokenized
+
+
+def translate(
+    model: ModelPath,
+    text: Annotated[Path | None, Argument(metavar="[INPUT]", help="By default, standard input.")] = None,
+    out: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="By default, standard output.")] = None,
+    adapt: Adapt = None,
+    threads: Threads = None,
+    beam: Beam = None,
+    nbest: Annotated[
+        int | None, Option(metavar="N", help="Up to N translations a line, as: line from 0, score, text; tab-separated.")
+    ] = None,
+    tokenized: Tokenized = False,
+    as_json: Annotated[bool, Option("--json", help="An object a line, with the score and the features.")] = False,
+    encoding: Encoding = None,
+) -> None:
+    """Translate text, a line for each line."""
+    from topicmt.cli.streams import input_lines, output
+
+    translator = topicmt.Translator.load(model, adapt=adapt, beam=beam, threads=threads)
+    results = translator.stream(input_lines(text, encoding), nbest=1 if nbest is None else nbest, tokenized=tokenized)
+    with output(out, [text]) as file:
+        for line, best in enumerate(results):
+            if as_json:
+                alternatives = {} if nbest is None else {"nbest": [asdict(each) for each in best]}
+                printed = json.dumps(asdict(best[0]) | alternatives, ensure_ascii=False)
+            elif nbest is None:
+                printed = best[0].translation
+            else:
+                printed = "\n".join(f"{line}\t{each.score:.4f}\t{each.translation}" for each in best)
+            print(printed, file=file, flush=True)
+
+
+def evaluate(
+    model: ModelPath,
+    test: Annotated[str, Argument(metavar="TEST", help="Pairs to translate and compare with.")],
+    adapt: Adapt = None,
+    out: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Also write the translations.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one object.")] = False,
+    threads: Threads = None,
+    beam: Beam = None,
+    encoding: Encoding = None,
+    columns: Columns = None,
+) -> None:
+    """Score a model on a test set, with sacreBLEU."""
+    from topicmt.cli.streams import output
+
+    translator = topicmt.Translator.load(model, adapt=adapt, beam=beam, threads=threads)
+    with output(out, [Path(test)]) as file:
+        scores = asdict(topicmt.evaluate_model(translator, test, encoding=encoding, columns=columns))
+        translations = scores.pop("translations")
+        if out:
+            file.writelines(line + "\n" for line in translations)
+    if as_json:
+        print(json.dumps(scores | {"sentences": len(translations)}))
+    else:
+        print(
+            f"BLEU {scores['bleu']:.2f}  chrF {scores['chrf']:.2f}  length ratio {scores['length_ratio']:.3f}  "
+            f"({len(translations):,} sentences)\n{scores['signature']}"
+        )

@@ -1,0 +1,139 @@
+"""Every training setting, with its default."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from topicmt.errors import InputError
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class CorpusSettings(_Section):
+    max_words: int = Field(200, ge=1, le=1000)
+    """Pairs with more tokens than this on a side are left out."""
+    max_ratio: float = Field(9.0, ge=1)
+    """Pairs with one side more than this many times the other's length are left out."""
+    lines_per_document: int = Field(20, ge=1)
+    """Without document ids, this many neighbouring lines count as a document."""
+    shard_pairs: int = Field(60_000, ge=1)
+    """The most pairs in one task. A task's memory grows with it."""
+
+
+class TopicSettings(_Section):
+    clusters: int | None = Field(None, ge=1, le=1000)
+    """How many clusters to make. By default it follows from the corpus's size."""
+    sample_documents: int = Field(20_000, ge=1)
+    """The centroids are fitted on about this many documents at most."""
+    lm_order: int = Field(3, ge=2, le=6)
+    """The order of each cluster's language model."""
+
+
+class AlignSettings(_Section):
+    model1_iterations: int = Field(3, ge=1)
+    """EM iterations of IBM Model 1."""
+    hmm_iterations: int = Field(3, ge=1)
+    """EM iterations of the HMM."""
+    threshold: float = Field(0.3, gt=0, lt=1)
+    """The posterior that a link needs. Lower gives more links and fewer rules."""
+
+
+class RuleSettings(_Section):
+    max_length: int = Field(7, ge=1, le=7)
+    """The most tokens on a side of a phrase pair."""
+    per_source: int = Field(40, ge=1)
+    """The most translations kept for a source phrase."""
+    max_singleton_length: int = Field(7, ge=1, le=7)
+    """Longer source phrases are kept only if they stand in more than one place in the corpus."""
+
+
+class LmSettings(_Section):
+    order: int = Field(5, ge=2, le=6)
+    """The longest n-gram."""
+    prune: list[int] = [0]
+    """For each order from 1, n-grams seen this often or less are dropped. The last figure repeats."""
+
+
+class SearchSettings(_Section):
+    beam: int = Field(100, ge=1, le=100_000)
+    """Hypotheses kept for each number of words covered."""
+    distortion_limit: int | None = Field(None, ge=0, le=40)
+    """The longest jump, in source words. By default it follows from the corpus's word links."""
+    options: int = Field(20, ge=1, le=1000)
+    """The most translations tried for a source phrase."""
+
+
+class TuneSettings(_Section):
+    rounds: int = Field(10, ge=1)
+    """The most times that the dev set is decoded and the weights refitted."""
+    nbest: int = Field(100, ge=2)
+    """Translations of each dev sentence added in a round."""
+    held_out_pairs: int = Field(2000, ge=1)
+    """Without a dev set, about this many pairs are held out, and at most a tenth of the corpus."""
+    seed: int = Field(0, ge=0)
+    """Seeds the perturbation of the starting weights."""
+
+
+class Config(_Section):
+    """The settings of `topicmt train`: a TOML file with these tables, or `--set table.key=value`."""
+
+    corpus: CorpusSettings = CorpusSettings()
+    topics: TopicSettings = TopicSettings()
+    align: AlignSettings = AlignSettings()
+    rules: RuleSettings = RuleSettings()
+    lm: LmSettings = LmSettings()
+    search: SearchSettings = SearchSettings()
+    tune: TuneSettings = TuneSettings()
+
+
+def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, value in values.items():
+        flat |= _flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+    return flat
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the config {path} as UTF-8 TOML: {error}") from error
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`--set` arguments. A value is TOML, or else a bare string."""
+    values = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, such as lm.order=4, not {assignment!r}.")
+        try:
+            values[key.strip()] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            values[key.strip()] = text
+    return values
+
+
+def load_config(file: str | PathLike[str] | None = None, settings: dict[str, Any] | None = None) -> Config:
+    """The defaults, then a file, then `settings`, whose keys may be dotted."""
+    known = _flatten(Config().model_dump())
+    sections: dict[str, dict[str, Any]] = {}
+    for key, value in (_flatten(_read_toml(Path(file)) if file else {}) | _flatten(settings or {})).items():
+        if key not in known:
+            nearest = difflib.get_close_matches(key, known, n=1, cutoff=0)[0]
+            raise InputError(f"There is no setting {key}. The nearest is {nearest}.")
+        section, name = key.split(".")
+        sections.setdefault(section, {})[name] = value
+    try:
+        return Config.model_validate(sections)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"][:2]))
+        raise InputError(f"The setting {key} cannot be {first['input']!r}. {first['msg']}.") from None

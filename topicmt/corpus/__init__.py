@@ -1,0 +1,1 @@
+"""Corpus files, cleaning, and text as arrays of word ids."""

@@ -1,0 +1,140 @@
+"""From what the user named (a file, a folder, a glob or a prefix) to rows."""
+
+import glob
+import re
+from collections.abc import Callable, Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from topicmt.corpus.formats.delimited import read_csv, read_separated
+from topicmt.corpus.formats.gettext import read_mo, read_po
+from topicmt.corpus.formats.plain import check_equal_length, read_plain_pair
+from topicmt.corpus.formats.rows import Reading, Row, names_language
+from topicmt.corpus.formats.structured import read_json_lines, read_parquet
+from topicmt.corpus.lines import checked_encoding
+from topicmt.errors import InputError
+from topicmt.text.languages import checked_language
+
+Location = str | PathLike[str]
+Locations = Location | Sequence[Location]
+
+_READERS: dict[str, Callable[[Path, Reading], Iterator[Row]]] = {
+    ".parquet": read_parquet,
+    ".pq": read_parquet,
+    ".tsv": read_separated,
+    ".tab": read_separated,
+    ".txt": read_separated,
+    ".csv": read_csv,
+    ".jsonl": read_json_lines,
+    ".ndjson": read_json_lines,
+    ".json": read_json_lines,
+    ".po": read_po,
+    ".mo": read_mo,
+}
+_NOT_READ = (".tmx", ".xlf", ".xliff", ".xlsx", ".xls", ".xml", ".zip", ".bz2", ".xz")
+_NOT_A_CORPUS = re.compile(r"readme|licen[cs]e|notice|dataset_info|[._]|~\$", re.IGNORECASE)
+
+
+def reading_of(
+    source: str, target: str, encoding: str | None = None, columns: str | Sequence[str] | None = None
+) -> Reading:
+    checked_language(source), checked_language(target)
+    if source.lower() == target.lower():
+        raise InputError(f"The source and the target are both {source}. They must differ.")
+    names = columns.split(",") if isinstance(columns, str) else columns
+    return Reading(source, target, checked_encoding(encoding), tuple(names) if names else None)
+
+
+def _unpacked(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def _suffix(path: Path) -> str:
+    return _unpacked(path).suffix.lower()
+
+
+class CorpusFile(NamedTuple):
+    paths: tuple[Path, ...]  # one, or the source's and the target's
+
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in self.paths)
+
+    def rows(self, reading: Reading) -> Iterator[Row]:
+        if len(self.paths) == 2:
+            return read_plain_pair(self.paths[0], self.paths[1], reading.encoding)
+        return _READERS.get(_suffix(self.paths[0]), read_separated)(self.paths[0], reading)
+
+
+def _refuse_table_format(folder: Path) -> None:
+    if (folder / "_delta_log").is_dir() or any(folder.glob("metadata/*.metadata.json")):
+        raise InputError(
+            f"{folder} is a Delta or Iceberg table: read as plain parquet, its deleted rows would come "
+            "back. Load it with Spark and pass the DataFrame to topicmt.train."
+        )
+
+
+def _files_under(folder: Path) -> list[Path]:
+    children = sorted(path for path in folder.iterdir() if not _NOT_A_CORPUS.match(path.name))
+    return [file for path in children for file in (_files_under(path) if path.is_dir() else [path])]
+
+
+def _is_side(path: Path, tag: str) -> bool:
+    return names_language(_suffix(path)[1:], tag)
+
+
+def _pair_up(paths: list[Path], reading: Reading) -> tuple[list[CorpusFile], list[Path]]:
+    """The plain files that differ only in their language suffix, and all the other files."""
+    sources, targets = (
+        {_unpacked(path).with_suffix(""): path for path in paths if _is_side(path, tag)} for tag in reading[:2]
+    )
+    pairs = [CorpusFile((path, targets[stem])) for stem, path in sources.items() if targets.get(stem, path) != path]
+    paired = {path for pair in pairs for path in pair.paths}
+    return pairs, [path for path in paths if path not in paired]
+
+
+def _is_either_side(path: Path, reading: Reading) -> bool:
+    return _is_side(path, reading.source) or _is_side(path, reading.target)
+
+
+def _expand(location: Path, reading: Reading) -> list[Path]:
+    if location.is_file():
+        return [location]
+    if location.exists() and not location.is_dir():
+        raise InputError(f"{location} is not a regular file. A corpus is read more than once: save it first.")
+    beside = location.parent.glob(glob.escape(location.name) + ".*")
+    sides = [path for path in beside if _unpacked(path).stem == location.name and _is_either_side(path, reading)]
+    if sides and not location.is_dir():
+        return sides
+    matches = [location] if location.is_dir() else map(Path, glob.glob(str(location), recursive=True))  # noqa: PTH207
+    files = [file for path in matches for file in (_files_under(path) if path.is_dir() else [path])]
+    return [path for path in files if _suffix(path) in (*_READERS, *_NOT_READ) or _is_either_side(path, reading)]
+
+
+def find_files(locations: Locations, reading: Reading) -> list[CorpusFile]:
+    """Each corpus file once, checked as far as can be done quickly."""
+    found: set[Path] = set()
+    for location in [locations] if isinstance(locations, str | PathLike) else locations:
+        paths = _expand(Path(location).expanduser().absolute(), reading)
+        if not paths:
+            raise InputError(
+                f"No corpus at {location}. Name a file, a folder or a glob of {', '.join(_READERS)} files, "
+                f"or the prefix of two plain files that end in .{reading.source} and .{reading.target}."
+            )
+        found.update(paths)
+    for folder in {folder for path in found if _suffix(path) == ".parquet" for folder in path.parents}:
+        _refuse_table_format(folder)
+    pairs, singles = _pair_up(sorted(found), reading)
+    for path in singles:
+        if _suffix(path) in _NOT_READ:
+            raise InputError(f"{path}: {_suffix(path)} files are not read. Convert it to TSV or parquet.")
+        if _is_either_side(path, reading) and "-" not in _suffix(path):  # corpus.de-en holds both
+            raise InputError(
+                f"{path} is one side of a corpus. Put both sides beside each other and name their prefix, "
+                f"{_unpacked(path).with_suffix('')}."
+            )
+    # A compiled catalogue repeats the one beside it.
+    singles = [path for path in singles if path.suffix != ".mo" or path.with_suffix(".po") not in found]
+    for pair in pairs:
+        check_equal_length(pair.paths[0], pair.paths[1], reading.encoding)
+    return sorted([*pairs, *(CorpusFile((path,)) for path in singles)])

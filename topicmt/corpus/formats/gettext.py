@@ -1,0 +1,72 @@
+"""PO and MO catalogues. A document is a catalogue, or each source file that its entries name."""
+
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polib
+
+from topicmt.corpus.formats.rows import Reading, Row
+from topicmt.corpus.lines import opened, read_lines
+from topicmt.errors import InputError
+from topicmt.text.languages import language_of
+
+_CHARSET = re.compile(rb"Content-Type:[^\n]*charset=(?!CHARSET|(?i:utf-?8|utf-16|ascii))([-\w]+)")
+# polib breaks lines at these too, which gettext does not.
+_OTHER_LINE_BREAKS = re.compile("[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+
+
+def _ids_are_source(catalogue: Any, reading: Reading, path: Path) -> bool:
+    """Whether to translate from the message ids, which are English unless the header says otherwise."""
+    source, target = language_of(reading.source), language_of(reading.target)
+    translated = language_of(catalogue.metadata.get("Language", ""))
+    if translated is None:
+        return target != "en"
+    if translated not in (source, target):
+        raise InputError(f"{path} is a catalogue for {translated}, not {source} or {target}. Leave it out.")
+    return translated == target
+
+
+def _rows(catalogue: Any, reading: Reading, path: Path) -> Iterator[Row]:
+    ids_are_source = _ids_are_source(catalogue, reading, path)
+    for number, entry in enumerate(catalogue, 1):
+        if entry.obsolete:
+            continue
+        pairs = [(entry.msgid, entry.msgstr)]
+        if entry.msgid_plural:
+            forms = [text for _, text in sorted(entry.msgstr_plural.items())] or [""]
+            pairs = [(entry.msgid, forms[0]), (entry.msgid_plural, forms[min(1, len(forms) - 1)])]
+        places = getattr(entry, "occurrences", None)
+        fuzzy = "fuzzy" in getattr(entry, "flags", ())
+        for original, translation in pairs:
+            yield Row(
+                getattr(entry, "linenum", None) or number,
+                *((original, translation) if ids_are_source else (translation, original)),
+                doc_id=f"{path.name}:{places[0][0]}" if places else f"{path.name}:{len(catalogue)}",
+                rejected="fuzzy" if fuzzy else None if translation else "untranslated",
+            )
+
+
+def read_po(path: Path, reading: Reading) -> Iterator[Row]:
+    with opened(path) as file:
+        declared = _CHARSET.search(file.read(1 << 16))
+    try:
+        lines = read_lines(path, reading.encoding or (declared[1].decode() if declared else None))
+        # The last line feed keeps polib from taking short text for a file's name.
+        text = "".join(_OTHER_LINE_BREAKS.sub(" ", line) + "\n" for line in lines)
+        catalogue = polib.pofile(text, encoding="utf-8")
+    except (OSError, LookupError) as error:
+        raise InputError(f"{path} is not a valid PO file: {error}") from error
+    return _rows(catalogue, reading, path)
+
+
+def read_mo(path: Path, reading: Reading) -> Iterator[Row]:
+    with opened(path) as file:
+        content = file.read()
+    try:
+        catalogue = polib.mofile(content, encoding=reading.encoding or polib.detect_encoding(content, True))
+    except (OSError, ValueError, struct.error) as error:
+        raise InputError(f"{path} is truncated or is not an MO file ({error}).") from error
+    return _rows(catalogue, reading, path)

@@ -1,0 +1,85 @@
+"""What every reader yields, and which of a file's columns go where."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from topicmt.errors import InputError
+from topicmt.text.languages import language_of
+
+
+class Row(NamedTuple):
+    line: int  # from 1; the row's number in formats without lines
+    source: str
+    target: str
+    doc_id: str | None = None
+    domain: str | None = None
+    rejected: str | None = None  # why the file itself says not to use it
+
+
+class Reading(NamedTuple):
+    """How to read a corpus."""
+
+    source: str  # language tags as the user gave them
+    target: str
+    encoding: str | None = None
+    columns: tuple[str, ...] | None = None
+
+
+_ROLE_NAMES = (
+    ("source", "src", "source_text"),
+    ("target", "tgt", "trg", "target_text"),
+    ("doc_id", "docid", "document_id"),
+    ("domain", "ipc", "ipc_class"),
+)
+Positions = tuple[int | None, ...]  # of the source, the target, the document id and the domain
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[-_\s]+", "_", name.strip().strip('"').lower())
+
+
+def names_language(name: str, tag: str) -> bool:
+    """Whether a column or a suffix is named for the language. `en_score` is not a regional English."""
+    name = _plain(name)
+    regional = re.fullmatch(r"[^_]+(_(hans|hant|latn|cyrl|arab|jpan))?(_(?!id)[a-z]{2}|_\d{3})?", name)
+    return name == _plain(tag) or bool(regional and language_of(name) == language_of(tag))
+
+
+def find_columns(names: Sequence[str], reading: Reading, path: Path) -> Positions:
+    positions = []
+    for aliases, tag in zip(_ROLE_NAMES, (reading.source, reading.target, None, None), strict=True):
+        found = []
+        if tag:
+            found = [at for at, name in enumerate(names) if _plain(name) == _plain(tag)]
+            found = found or [at for at, name in enumerate(names) if names_language(name, tag)]
+        found = found or [at for at, name in enumerate(names) if _plain(name) in aliases]
+        if len(found) > 1 and tag:
+            listed = " and ".join(repr(names[at]) for at in found)
+            raise InputError(f"{path}: {listed} could each be the {aliases[0]}. Give --{aliases[0]} in full.")
+        positions.append(found[0] if found else None)
+    if positions[0] == positions[1]:
+        positions[1] = None
+    return tuple(positions)
+
+
+def require_columns(names: Sequence[str], reading: Reading, path: Path, place: str = "") -> Positions:
+    positions = find_columns(names, reading, path)
+    for position, tag, role in zip(positions, reading[:2], ("source", "target"), strict=False):
+        if position is None:
+            raise InputError(
+                f"{path}{place}: no column is named {tag!r} or {role!r}; there are {list(names)[:12]}. "
+                f"Rename one, or correct --{role}."
+            )
+    return positions
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else str(value).strip() or None
+
+
+def row_of(line: int, fields: Sequence[Any], positions: Positions) -> Row:
+    values = (None if at is None or at >= len(fields) else fields[at] for at in positions)
+    source, target, doc_id, domain = map(_text, values)
+    return Row(line, source or "", target or "", doc_id, domain)

@@ -1,0 +1,70 @@
+"""Bytes to lines of text. Only LF ends a line."""
+
+import codecs
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from topicmt.errors import InputError
+
+_UNDECODED = re.compile("[\udc80-\udcff]")
+MAX_RECORD_CHARACTERS = 50_000_000
+
+
+def checked_encoding(encoding: str | None) -> str | None:
+    try:
+        name = encoding and codecs.lookup(encoding).name
+    except LookupError:
+        raise InputError(f"{encoding!r} is not an encoding. Try utf-8, utf-16, cp932 or gb18030.") from None
+    # What Windows saves as Shift-JIS is code page 932.
+    return {"utf-8": "utf-8-sig", "shift_jis": "cp932"}.get(name or "", name)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    """A file's bytes, unpacked if it is named .gz."""
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            yield file
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is truncated or is not gzip ({error}). Copy it again.") from error
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def decode_lines(
+    file: IO[bytes], name: object, encoding: str | None = None, limit: int = MAX_RECORD_CHARACTERS
+) -> Iterator[str]:
+    """Lines without their ends, as they arrive. Without `encoding`: UTF-8, or what a byte order mark says."""
+    encoding = encoding or json.detect_encoding(file.peek(4)[:4])  # type: ignore[attr-defined]
+    text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="\n")
+    number = 0
+    try:
+        for number, line in enumerate(iter(partial(text.readline, limit + 2), ""), 1):
+            line = line.removesuffix("\n").removesuffix("\r")
+            if len(line) > limit:
+                raise InputError(f"{name}, line {number}: longer than the limit of {limit:,} characters.")
+            if not line.isascii() and _UNDECODED.search(line):
+                raise _undecodable(name, f"line {number}", encoding)
+            yield line
+    except UnicodeError as error:
+        raise _undecodable(name, f"after line {number}", encoding) from error
+
+
+def _undecodable(name: object, place: str, encoding: str) -> InputError:
+    return InputError(
+        f"{name}, {place}: the bytes are not valid {encoding.removesuffix('-sig')}. Mend the line, or name "
+        "the file's encoding with --encoding (such as shift_jis, gb18030 or cp1252)."
+    )
+
+
+def read_lines(path: Path, encoding: str | None = None, limit: int = MAX_RECORD_CHARACTERS) -> Iterator[str]:
+    with opened(path) as file:
+        yield from decode_lines(file, path, encoding, limit)

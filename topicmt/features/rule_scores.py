@@ -1,0 +1,114 @@
+"""The features of a trained rule, worked out from its counts when a sentence needs it."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from topicmt.features.options import BACKWARD, FORWARD, PHRASES, TABLE_FEATURES_START, WORDS, Options
+from topicmt.native.intrinsics import bit_count, prefetch
+from topicmt.native.jit import Array, Record, inline, kernel
+from topicmt.rules.table import LEXICAL_STEP, LINK_ROW_BITS, ORIENTATIONS, SHARE_STEP, SPACING_SHIFT, RuleTable
+from topicmt.store.arrays import load_arrays
+
+RULE_FEATURES = (
+    "source_given_target",
+    "source_lexical",
+    "target_given_source",
+    "target_lexical",
+    "seen_once",
+    "seen_twice",
+    "unlinked_source",
+    "unlinked_target",
+)
+(
+    _SOURCE_GIVEN_TARGET,
+    _SOURCE_LEXICAL,
+    _TARGET_GIVEN_SOURCE,
+    _TARGET_LEXICAL,
+    _SEEN_ONCE,
+    _SEEN_TWICE,
+    _UNLINKED_SOURCE,
+    _UNLINKED_TARGET,
+) = range(TABLE_FEATURES_START, TABLE_FEATURES_START + len(RULE_FEATURES))
+_ORIENTATION_PRIOR = 1.5  # counts, shared out as in the whole corpus
+
+STARTING_WEIGHTS = {
+    "lm": 0.5,
+    "distortion": 0.1,
+    **{f"{side}_{way}": 0.3 for side in ("backward", "forward") for way in ("monotone", "swap", "discontinuous")},
+    "words": 1.0,
+    "phrases": 0.2,
+    "copied": -1.0,
+    **dict.fromkeys(RULE_FEATURES[:4], 0.2),
+    **dict.fromkeys(RULE_FEATURES[4:], 0.0),
+}
+
+
+class RuleStatistics(NamedTuple):
+    target_counts: Array  # by rule: how often its target side was extracted, before pruning
+    discounted: Array  # what each small count stands for, by Good-Turing
+    orientation_shares: Array  # backward, then forward, over the corpus
+
+
+def load_rule_statistics(folder: Path) -> RuleStatistics:
+    return RuleStatistics(*load_arrays(folder, RuleStatistics._fields))
+
+
+@inline
+def place_option(table: RuleTable, match: Record, rule: int, options: Options, row: int, first_word: int) -> int:
+    """Fill in what does not depend on how the table scores. Returns the words now used."""
+    option, stored = options.records[row], table.rules[rule]
+    option.rule, option.shape, option.start, option.end = rule, stored.shape, match.start, match.end
+    option.first_word, option.length = first_word, stored.target_length
+    for word in range(option.length):
+        options.words[first_word + word] = table.target_text[stored.target_start + word]
+    options.features[row, WORDS], options.features[row, PHRASES] = option.length, 1
+    return first_word + option.length
+
+
+@inline
+def prefetch_targets(table: RuleTable, matches: Array) -> None:
+    for match in matches:
+        for rule in range(match.first_rule, match.first_rule + match.rules):
+            prefetch(table.target_text, table.rules[rule].target_start)
+
+
+@inline
+def _linked_words(shape: int) -> tuple[int, int]:
+    sources = targets = 0
+    for shift in range(0, SPACING_SHIFT, LINK_ROW_BITS):
+        links = (shape >> shift) & ((1 << LINK_ROW_BITS) - 1)
+        sources, targets = sources + (links != 0), targets | links
+    return sources, bit_count(targets)
+
+
+@inline
+def _log(value: float) -> float:
+    return np.log(np.float32(value))
+
+
+@kernel
+def score_rules(table: RuleTable, statistics: RuleStatistics, matches: Array, options: Options) -> None:
+    prefetch_targets(table, matches)
+    row = used_words = 0
+    for match in matches:
+        for rule in range(match.first_rule, match.first_rule + match.rules):
+            used_words = place_option(table, match, rule, options, row, used_words)
+            stored, features = table.rules[rule], options.features[row]
+            count = stored.count
+            discounted = statistics.discounted[count] if count < len(statistics.discounted) else count
+            features[_SOURCE_GIVEN_TARGET] = _log(discounted / statistics.target_counts[rule])
+            features[_TARGET_GIVEN_SOURCE] = _log(discounted / match.count)
+            features[_SOURCE_LEXICAL] = stored.source_lexical * LEXICAL_STEP
+            features[_TARGET_LEXICAL] = stored.target_lexical * LEXICAL_STEP
+            features[_SEEN_ONCE], features[_SEEN_TWICE] = count == 1, count == 2
+            linked_sources, linked_targets = _linked_words(stored.shape)
+            features[_UNLINKED_SOURCE] = match.end - match.start - linked_sources
+            features[_UNLINKED_TARGET] = stored.target_length - linked_targets
+            own = count / (count + _ORIENTATION_PRIOR)
+            for way in range(ORIENTATIONS):
+                backward, forward = statistics.orientation_shares[way], statistics.orientation_shares[ORIENTATIONS + way]
+                features[BACKWARD + way] = _log(own * stored.backward[way] * SHARE_STEP + (1 - own) * backward)
+                features[FORWARD + way] = _log(own * stored.forward[way] * SHARE_STEP + (1 - own) * forward)
+            row += 1

@@ -1,0 +1,1 @@
+"""Kneser-Ney language models: estimation, lookup and ARPA files."""

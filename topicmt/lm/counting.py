@@ -1,0 +1,125 @@
+"""N-gram counts, adjusted as Kneser-Ney needs them (Heafield et al. 2013, section 3.2).
+
+Windows are shared out by their second-to-last word. An n-gram then lies in one bucket with every n-gram
+of the same context and with its own suffixes down to the bigram, so a bucket is counted on its own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from topicmt.corpus.sentences import END, START, Sentences
+from topicmt.native.grouping import group, records
+from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key, extend_keys
+from topicmt.native.jit import Array, kernel
+
+BEFORE_START = -1
+COUNTED = np.dtype(
+    [
+        ("key", "u8"),
+        ("context", "u8"),  # the key of all but the last word
+        ("count", "f8"),  # adjusted
+        ("suffix", "i4"),  # the row of all but the first word one order down; for a bigram, its last word
+        ("first_word", "i4"),
+        ("kept", "?"),  # survives pruning
+    ],
+    align=True,
+)
+
+
+@kernel
+def _fill_windows(text: Sentences, windows: Array) -> None:
+    row = 0
+    for sentence in range(len(text.offsets) - 1):
+        start, end = text.offsets[sentence], text.offsets[sentence + 1]
+        for position in range(start, end + 1):
+            windows[row, 0] = text.words[position] if position < end else END
+            for back in range(1, windows.shape[1]):
+                if position - back >= start:
+                    windows[row, back] = text.words[position - back]
+                else:
+                    windows[row, back] = START if position - back == start - 1 else BEFORE_START
+            row += 1
+
+
+def windows_of(text: Sentences, order: int) -> Array:
+    """A row for each word and sentence end: the word, then those before it, latest first."""
+    windows = np.empty((len(text.words) + len(text.offsets) - 1, order), np.int32)
+    _fill_windows(text, windows)
+    return windows
+
+
+def bucket_of_window(windows: Array, buckets: int) -> Array:
+    return windows[:, 1] % buckets
+
+
+@kernel
+def _keys(windows: Array, rows: Array, first_column: int, end_column: int, keys: Array) -> None:
+    for at in range(len(rows)):
+        key = EMPTY_SEQUENCE
+        for column in range(first_column, end_column):
+            key = extend_key(key, windows[rows[at], column])
+        keys[at] = key
+
+
+def _keys_of(windows: Array, rows: Array, first_column: int, end_column: int) -> Array:
+    keys = np.empty(len(rows), np.uint64)
+    _keys(windows, rows, first_column, end_column, keys)
+    return keys
+
+
+def unigram_keys(vocabulary_size: int) -> Array:
+    return extend_keys(np.full(vocabulary_size, EMPTY_SEQUENCE), np.arange(vocabulary_size))
+
+
+def adjusted_counts(windows: Array, prune: list[int]) -> list[Array]:
+    """COUNTED records for each order from 2.
+
+    The longest n-grams, and those that open a sentence, count occurrences. The others count the
+    different words seen before them.
+    """
+    order = windows.shape[1]
+    orders: list[Array] = []
+    rows, occurrences = np.empty(0, np.int64), np.empty(0)
+    for length in range(order, 1, -1):
+        opens = windows[:, length - 1] != BEFORE_START if length == order else windows[:, length - 1] == START
+        own_rows = np.flatnonzero(opens)
+        longer = len(rows)
+        rows = np.concatenate([rows, own_rows])
+        keys = _keys_of(windows, rows, 0, length)
+        ngrams = group(keys)
+        if orders:
+            orders[-1]["suffix"] = ngrams.of_row[:longer]
+        occurrences = ngrams.sums(np.concatenate([occurrences, np.ones(len(own_rows))]))
+        rows = rows[ngrams.first_row]
+        orders.append(
+            records(
+                COUNTED,
+                key=keys[ngrams.first_row],
+                context=_keys_of(windows, rows, 1, length),
+                count=ngrams.sizes(),
+                first_word=windows[rows, length - 1],
+                kept=occurrences > prune[min(length, len(prune)) - 1],
+            )
+        )
+    orders[-1]["suffix"] = windows[rows, 0]
+    return orders[::-1]
+
+
+def counts_of_counts(counts: Array) -> Array:
+    """How many of the counts are 1, 2, 3 and 4."""
+    return np.bincount(np.minimum(counts, 5).astype(np.int64), minlength=6)[1:5]
+
+
+class Totals(NamedTuple):
+    """What the buckets must pool before any can go on. Totals add."""
+
+    unigram_counts: Array  # adjusted, by word id
+    counts_of_counts: Array  # for each order from 2
+
+
+def totals_of(orders: list[Array], vocabulary_size: int) -> Totals:
+    return Totals(
+        np.bincount(orders[0]["suffix"], minlength=vocabulary_size),
+        np.array([counts_of_counts(ngrams["count"]) for ngrams in orders]),
+    )

@@ -1,0 +1,90 @@
+"""A backoff n-gram model, and scoring with minimal states.
+
+An n-gram's key is built from its last word backwards, so each longer match extends the key before it.
+Scores are natural logarithms.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from topicmt.corpus.sentences import END, START, Sentences
+from topicmt.native.hashing import EMPTY_SEQUENCE, Table, extend_key, find
+from topicmt.native.jit import Array, Key, Record, inline, kernel
+from topicmt.store.arrays import load_arrays
+
+MAX_ORDER = 6
+NGRAM = np.dtype([("key", "u8"), ("probability", "f4"), ("backoff", "f4")], align=True)
+# The backoff of an n-gram that no longer one starts with. It ends a state, and counts as 0.
+DEAD_END = np.float32(np.inf)
+
+# The history that can still matter, latest word first, and the backoff of each of its suffixes.
+STATE = np.dtype(
+    [("length", "i4"), ("words", "i4", (MAX_ORDER - 1,)), ("backoffs", "f4", (MAX_ORDER - 1,))], align=True
+)
+
+
+class LanguageModel(NamedTuple):
+    unigrams: Array  # NGRAM records by word id
+    ngrams: Table
+
+
+def load_language_model(folder: Path) -> LanguageModel:
+    unigrams, *table = load_arrays(folder, ("unigrams", *Table._fields))
+    return LanguageModel(unigrams, Table(*table))
+
+
+@inline
+def unigram_key(word: int) -> Key:
+    return extend_key(EMPTY_SEQUENCE, word)
+
+
+@inline
+def score_word(model: LanguageModel, state: Record, word: int, after: Record) -> float:
+    """log p(word | state). Writes the next state to `after`, which must be another record."""
+    entry = model.unigrams[word]
+    probability = entry.probability
+    after.length = 0
+    if entry.backoff != DEAD_END:
+        after.length, after.words[0], after.backoffs[0] = 1, word, entry.backoff
+    key = unigram_key(word)
+    matched = 0
+    while matched < state.length:
+        earlier = state.words[matched]
+        key = extend_key(key, earlier)
+        slot = find(model.ngrams, key)
+        if slot < 0:
+            break
+        entry = model.ngrams.slots[slot]
+        probability = entry.probability
+        matched += 1
+        if entry.backoff != DEAD_END:
+            after.length, after.words[matched], after.backoffs[matched] = matched + 1, earlier, entry.backoff
+    for unmatched in range(matched, state.length):
+        probability += state.backoffs[unmatched]
+    return probability
+
+
+@inline
+def start_sentence(model: LanguageModel, state: Record) -> None:
+    backoff = model.unigrams[START].backoff
+    state.length, state.words[0], state.backoffs[0] = backoff != DEAD_END, START, backoff
+
+
+@kernel
+def _score_sentences(model: LanguageModel, text: Sentences, states: Array, scores: Array) -> None:
+    for row in range(len(scores)):
+        now = 0
+        start_sentence(model, states[now])
+        for position in range(text.offsets[row], text.offsets[row + 1]):
+            scores[row] += score_word(model, states[now], text.words[position], states[1 - now])
+            now = 1 - now
+        scores[row] += score_word(model, states[now], END, states[1 - now])
+
+
+def score_sentences(model: LanguageModel, text: Sentences) -> Array:
+    """The log probability of each sentence, its end included."""
+    scores = np.zeros(len(text.offsets) - 1)
+    _score_sentences(model, text, np.zeros(2, STATE), scores)
+    return scores

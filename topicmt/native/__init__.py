@@ -1,0 +1,1 @@
+"""The jit decorators and the data structures that kernels share."""

@@ -1,0 +1,80 @@
+"""How this project compiles with numba.
+
+Kernels run without numba's runtime. They cannot allocate, so callers pass in every buffer; in return
+arrays carry no reference counts, and a NamedTuple of arrays is free to pass down.
+"""
+
+import atexit
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import numba
+from numba.core.caching import FunctionCache
+from numpy.typing import NDArray
+
+from topicmt.fingerprint import code_fingerprint
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # one element of a structured array, passed by reference
+Key: TypeAlias = Any  # a uint64; numba turns uint64 mixed with int64 into a float, so keep them apart
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS = {"_nrt": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+@cache
+def cache_folder() -> Path:
+    """Where compiled kernels are kept: the user's cache, or a private folder where that is read-only."""
+    try:
+        folder = Path(
+            os.environ.get("TOPICMT_CACHE")
+            or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "topicmt"
+        )
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError):
+        folder = Path(tempfile.mkdtemp(prefix="topicmt-kernels-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+class _KernelCache(FunctionCache):
+    """Numba's cache, keyed on imported code too, which treats a damaged entry as a missing one."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        callers_folder = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(cache_folder() / code_fingerprint(function.__module__))
+        try:
+            super().__init__(function)
+        finally:
+            numba.config.CACHE_DIR = callers_folder
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(signature, compiled)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = _KernelCache(function)
+    return dispatcher
+
+
+def inline(function: Function) -> Function:
+    """Compile a function that only kernels call, into its callers."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)

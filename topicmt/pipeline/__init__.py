@@ -1,0 +1,1 @@
+"""The Spark stages. The only package that imports pyspark."""

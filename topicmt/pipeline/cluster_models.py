@@ -1,0 +1,66 @@
+"""Stage 6a: each cluster's own files: rule counts, lexicon, language model and top terms."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from topicmt.corpus.sentences import Sentences
+from topicmt.lm.kneser_ney import estimate_whole
+from topicmt.native.grouping import offsets_of
+from topicmt.native.jit import Array
+from topicmt.pipeline.clustering import clusters_of_pairs
+from topicmt.pipeline.exchange import Exchange
+from topicmt.pipeline.ingest import Corpus
+from topicmt.pipeline.lexicon import counts_by_cluster
+from topicmt.pipeline.spark import Spark
+from topicmt.pipeline.stages import Stage
+from topicmt.store.arrays import load_array, save_arrays
+from topicmt.store.manifest import write_json
+
+# One task estimates a cluster's language model, so a larger cluster gives it an even sample.
+_MOST_LM_PAIRS = 500_000
+_LM_PRUNING = [0, 0, 1]
+
+
+def _send_text(corpus: Corpus, clustered: Stage, words: Exchange, lengths: Exchange, shard: int) -> None:
+    clusters = clusters_of_pairs(corpus, clustered, shard)
+    steps = np.array([1 + each["pairs"] // _MOST_LM_PAIRS for each in clustered.summary["clusters"]])
+    rows = np.flatnonzero(np.arange(len(clusters)) % steps[clusters] == 0)
+    text = corpus.text(shard, "target").select(rows)
+    words.send(shard, text.words, np.repeat(clusters[rows], text.lengths()))
+    lengths.send(shard, text.lengths(), clusters[rows])
+
+
+def _counts(exchange: Exchange, section_starts: Array, cluster: int) -> dict[str, Array]:
+    """By id in the pooled table, in order."""
+    counts, bounds = exchange.receive_blocks(cluster)
+    entries = counts["entry"] + np.repeat(section_starts[:-1], np.diff(bounds))
+    return {"entries": entries, "counts": counts["count"], "source_counts": counts["source_count"]}
+
+
+def _write(
+    folder: Path, corpus: Corpus, stages: tuple[Stage, ...], text: list[Exchange], order: int, cluster: int
+) -> None:
+    clustered, lexicon, rules = stages
+    out = folder / "clusters" / f"{cluster:03}"
+    for name, stage, starts in (
+        ("lexicon", lexicon, np.array(lexicon.summary["bounds"])),
+        ("rules", rules, load_array(rules.folder / "statistics", "rule_bounds")),
+    ):
+        save_arrays(out / name, **_counts(counts_by_cluster(stage.folder, corpus, clustered), starts, cluster))
+    sentences = Sentences(text[0].receive(cluster), offsets_of(text[1].receive(cluster)))
+    save_arrays(out / "lm", **estimate_whole(sentences, len(corpus.vocabulary("target")), order, _LM_PRUNING))
+    write_json(out / "cluster.json", clustered.summary["clusters"][cluster])
+
+
+def cluster_models(
+    spark: Spark, folder: Path, corpus: Corpus, clustered: Stage, lexicon: Stage, rules: Stage, lm_order: int
+) -> dict[str, Any]:
+    clusters = len(clustered.summary["clusters"])
+    text = [Exchange(folder / name, len(corpus.shards), clusters) for name in ("words", "lengths")]
+    spark.map(_send_text, corpus.shards, corpus, clustered, *text)
+    spark.map(_write, range(clusters), folder, corpus, (clustered, lexicon, rules), text, lm_order)
+    for exchange in text:
+        exchange.discard()
+    return {}

@@ -1,0 +1,106 @@
+"""Stage 4b: phrase pairs, extracted by shard and counted by source phrase.
+
+A rule also needs its target side's count. Only the target keys are sent to be counted, and only the rules
+that survive pruning ask for theirs.
+"""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from topicmt.align.lexicon import lexical_weights, load_lexicon
+from topicmt.align.links import load_links
+from topicmt.config import RuleSettings
+from topicmt.native.grouping import group
+from topicmt.native.hashing import sections_of
+from topicmt.native.jit import Array
+from topicmt.pipeline.clustering import clusters_of_pairs
+from topicmt.pipeline.exchange import Exchange
+from topicmt.pipeline.ingest import Corpus
+from topicmt.pipeline.lexicon import counts_by_cluster
+from topicmt.pipeline.reading import SIDES
+from topicmt.pipeline.spark import Spark
+from topicmt.pipeline.stages import Stage, part_of
+from topicmt.rules.counting import count_rules, good_turing
+from topicmt.rules.extraction import AlignedText, Side, extract_phrases
+from topicmt.store.arrays import load_array, save_arrays
+
+
+class _Exchanges(NamedTuple):
+    instances: Exchange
+    targets: Exchange
+    questions: Exchange
+    answers: Exchange
+
+
+def _extract(
+    folder: Path, corpus: Corpus, stages: tuple[Stage, ...], max_length: int, exchanges: _Exchanges, shard: int
+) -> None:
+    clustered, aligned, lexicon = stages
+    source, target = (corpus.text(shard, side) for side in SIDES)
+    links = load_links(aligned.part("links", shard))
+    weights = lexical_weights(source, target, links, load_lexicon(lexicon.folder / "pooled"))
+    text = AlignedText(
+        Side(source, weights[0], corpus.tokens_before(shard, "source")),
+        Side(target, weights[1], corpus.tokens_before(shard, "target")),
+        corpus.text(shard, "target_spaced").words,
+        links,
+        clusters_of_pairs(corpus, clustered, shard),
+    )
+    instances = extract_phrases(text, max_length)
+    exchanges.instances.send(shard, instances, sections_of(instances["source_key"], exchanges.instances.receivers))
+    targets = instances["target_key"].copy()
+    exchanges.targets.send(shard, targets, sections_of(targets, exchanges.targets.receivers))
+    save_arrays(part_of(folder, "text", shard), source_text=source.words, target_text=target.words)
+
+
+def _count(
+    folder: Path, settings: RuleSettings, exchanges: _Exchanges, by_cluster: Exchange, number: int
+) -> tuple[Array, Array]:
+    sections = exchanges.instances.receivers
+    section = count_rules(exchanges.instances.receive(number), settings, sections)
+    asked = exchanges.questions.send(number, section.target_keys, sections_of(section.target_keys, sections))
+    save_arrays(part_of(folder, "asked", number), rules=asked)
+    by_cluster.send(number, section.cluster_counts, section.clusters)
+    stored = {"slots": section.slots, "source_places": section.source_places, "rules": section.rules}
+    save_arrays(part_of(folder, "sections", number), **stored)
+    return section.counts_of_counts, section.orientations
+
+
+def _answer(exchanges: _Exchanges, section: int) -> None:
+    questions, bounds = exchanges.questions.receive_blocks(section)
+    targets = group(np.concatenate([questions, exchanges.targets.receive(section)]))
+    counts = np.bincount(targets.of_row[len(questions) :])[targets.of_row[: len(questions)]]
+    exchanges.answers.send(section, counts.astype(np.uint32), np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)))
+
+
+def _store_answers(folder: Path, answers: Exchange, section: int) -> int:
+    asked = load_array(part_of(folder, "asked", section), "rules")
+    counts = np.empty(len(asked), np.uint32)
+    counts[asked] = answers.receive(section)
+    save_arrays(part_of(folder, "target_counts", section), target_counts=counts)
+    return len(counts)
+
+
+def extract(
+    spark: Spark, folder: Path, corpus: Corpus, clustered: Stage, aligned: Stage, lexicon: Stage, settings: RuleSettings
+) -> dict[str, Any]:
+    sections = corpus.shards
+    exchanges = _Exchanges(*(Exchange(folder / name, len(sections), len(sections)) for name in _Exchanges._fields))
+    spark.map(_extract, corpus.shards, folder, corpus, (clustered, aligned, lexicon), settings.max_length, exchanges)
+    by_cluster = counts_by_cluster(folder, corpus, clustered)
+    counts_of_counts, orientations = spark.sum(_count, sections, folder, settings, exchanges, by_cluster)
+    exchanges.instances.discard()
+    spark.map(_answer, sections, exchanges)
+    sizes = spark.map(_store_answers, sections, folder, exchanges.answers)
+    for exchange in exchanges:
+        exchange.discard()
+    shares = (orientations + 1) / (orientations + 1).sum(axis=1, keepdims=True)
+    save_arrays(
+        folder / "statistics",
+        discounted=good_turing(counts_of_counts),
+        orientation_shares=shares.ravel(),
+        rule_bounds=np.cumsum([0, *sizes]),
+    )
+    return {"rules": sum(sizes), "instances": int(orientations[0].sum())}

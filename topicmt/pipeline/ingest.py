@@ -1,0 +1,126 @@
+"""Stage 1b: tokenised pieces to the corpus: vocabularies, even shards of word ids, and the rejects."""
+
+import math
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from topicmt.corpus.encoding import LocalText, arrow_words, encode_globally, merge_vocabularies, true_case_ids
+from topicmt.corpus.sentences import FIRST_WORD, Sentences
+from topicmt.corpus.tables import CORPUS, REJECTS, VOCABULARY, list_column, read_sentences, read_table, write_table
+from topicmt.corpus.vocabulary import Vocabulary
+from topicmt.errors import InputError
+from topicmt.native.grouping import offsets_of
+from topicmt.pipeline.reading import SIDES
+from topicmt.pipeline.spark import Spark
+from topicmt.pipeline.stages import Stage, part_of
+from topicmt.store.arrays import load_array, save_arrays
+
+_FEWEST_PAIRS_TO_SPLIT = 5000
+
+
+class Corpus(NamedTuple):
+    """The ingested corpus, as later stages read it."""
+
+    stage: Stage
+
+    @property
+    def shards(self) -> range:
+        return range(len(self.stage.summary["shards"]))
+
+    def path(self, shard: int) -> Path:
+        return _table_path(self.stage.folder, "corpus", self.stage.summary["shards"][shard]["number"])
+
+    def text(self, shard: int, column: str) -> Sentences:
+        return read_sentences(self.path(shard), column)
+
+    def vocabulary(self, side: str) -> Vocabulary:
+        return Vocabulary.load(self.stage.folder / f"{side}_vocabulary")
+
+    def tokens_before(self, shard: int, side: str) -> int:
+        return sum(each[side] for each in self.stage.summary["shards"][:shard])
+
+
+def _table_path(folder: Path, table: str, number: int) -> Path:
+    return part_of(folder, table, number).with_suffix(".parquet")
+
+
+def shard_bounds(rows: int, most_pairs: int) -> list[int]:
+    """Even shards, in a number that divides well among cores. It depends only on the data."""
+    count = math.ceil(rows / most_pairs)
+    if rows >= _FEWEST_PAIRS_TO_SPLIT:
+        count += -count % (4 if count > 2 else 2)
+    return [rows * shard // max(count, 1) for shard in range(count + 1)]
+
+
+def _rows_of_piece(folder: Path, piece: Path, rows: np.ndarray, reason: str) -> pa.Table:
+    table = read_table(piece / "rows.parquet").take(rows)
+    excluded = np.isin(table["id"].to_numpy(), load_array(folder / "lookups", "excluded"))
+    reasons = pc.coalesce(table["reason"], pc.if_else(excluded, reason, None))
+    table = table.drop_columns("reason").append_column("reason", reasons)
+    for side in SIDES:
+        local, vocabulary = LocalText.load(piece / side), Vocabulary.load(folder / f"{side}_vocabulary")
+        text = encode_globally(local, vocabulary, load_array(folder / "lookups", side))
+        table = table.append_column(f"{side}_ids", list_column(*text).take(rows))
+    return table.append_column("target_spaced", list_column(local.spaced, text.offsets).take(rows))
+
+
+def _write_shard(folder: Path, tokenised: Stage, bounds: list[int], reason: str, shard: int) -> dict[str, Any]:
+    starts = offsets_of(tokenised.summary["rows"])
+    tables = []
+    for piece, start, end in zip(tokenised.summary["pieces"], starts, starts[1:], strict=False):
+        rows = np.arange(max(start, bounds[shard]), min(end, bounds[shard + 1])) - start
+        if len(rows):
+            tables.append(_rows_of_piece(folder, tokenised.folder / piece, rows, reason))
+    table = pa.concat_tables(tables)
+    rejects = table.filter(table["reason"].is_valid())
+    kept = table.filter(table["reason"].is_null()).drop_columns(list(SIDES))
+    kept = kept.rename_columns({f"{side}_ids": side for side in SIDES})
+    write_table(_table_path(folder, "rejects", shard), rejects, REJECTS)
+    write_table(_table_path(folder, "corpus", shard), kept, CORPUS)
+    tokens = {side: len(pc.list_flatten(kept[side])) for side in SIDES}
+    return {"number": shard, "pairs": len(kept), "left_out": Counter(rejects["reason"].to_pylist()), **tokens}
+
+
+def ingest(
+    spark: Spark, folder: Path, tokenised: Stage, excluded: list[int], reason: str, shard_pairs: int
+) -> dict[str, Any]:
+    """Pairs whose ids are `excluded` are left out, for `reason`."""
+    pieces, rows = tokenised.summary["pieces"], sum(tokenised.summary["rows"])
+    if rows == 0:
+        raise InputError("The corpus has no rows. Check that its files are not empty.")
+    lookups = {"excluded": np.array(excluded, np.uint64)}
+    for side in SIDES:
+        vocabulary = merge_vocabularies(LocalText.load(tokenised.folder / piece / side).vocabulary for piece in pieces)
+        vocabulary.save(folder / f"{side}_vocabulary")
+        lookups[side] = true_case_ids(vocabulary)
+        columns = {
+            "id": np.arange(FIRST_WORD, len(vocabulary)),
+            "word": arrow_words(vocabulary),
+            "count": vocabulary.counts[FIRST_WORD:],
+        }
+        write_table(folder / f"{side}_vocabulary.parquet", pa.table(columns), VOCABULARY)
+    save_arrays(folder / "lookups", **lookups)
+    bounds = shard_bounds(rows, shard_pairs)
+    shards = spark.map(_write_shard, range(len(bounds) - 1), folder, tokenised, bounds, reason)
+    left_out: Counter[str] = sum((shard.pop("left_out") for shard in shards), Counter())
+    if left_out.total() == rows:
+        first = read_table(_table_path(folder, "rejects", 0), ["file", "line", "reason"]).slice(0, 1).to_pylist()[0]
+        raise InputError(
+            f"Nothing is left to train on: all {rows:,} pairs were left out ({describe(left_out)}), starting at "
+            f"{first['file']}, line {first['line']}. Check the columns, the dev set and corpus.max_words."
+        )
+    return {
+        "read": rows,
+        "pairs": rows - left_out.total(),
+        "left_out": dict(sorted(left_out.items())),
+        "shards": [shard for shard in shards if shard["pairs"]],
+    }
+
+
+def describe(left_out: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())

@@ -1,0 +1,89 @@
+"""Stage 6b: the stages' outputs, joined into a model folder."""
+
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from topicmt.config import Config
+from topicmt.corpus.tables import REJECTS, read_table
+from topicmt.features.options import COMMON_FEATURES
+from topicmt.features.rule_scores import RULE_FEATURES, STARTING_WEIGHTS
+from topicmt.pipeline.ingest import Corpus
+from topicmt.pipeline.language_model import join_language_model
+from topicmt.pipeline.reading import SIDES
+from topicmt.pipeline.stages import Stage
+from topicmt.store.arrays import join_arrays
+from topicmt.store.manifest import MODEL, write_json, write_manifest
+from topicmt.translate.model import CLUSTERS, POOLED, weights_file
+
+REJECTS_FILE = "rejects.parquet"
+_SHARE_OF_JUMPS_ALLOWED = 0.95
+_DISTORTION_LIMITS = (6, 16)
+
+
+class Built(NamedTuple):
+    corpus: Corpus
+    clustered: Stage
+    aligned: Stage
+    lexicon: Stage
+    rules: Stage
+    lm: Stage
+    cluster_models: Stage
+
+
+def distortion_limit(jump_lengths: list[int]) -> int:
+    """A limit that allows nearly all the jumps that the corpus's word links make."""
+    allowed = np.searchsorted(np.cumsum(jump_lengths), _SHARE_OF_JUMPS_ALLOWED * sum(jump_lengths))
+    return int(np.clip(allowed, *_DISTORTION_LIMITS))
+
+
+def _join_rules(rules: Stage, sections: range, out: Path) -> None:
+    shutil.copytree(rules.folder / "statistics", out)
+    for kind, names in (
+        ("sections", ("rules", "source_places")),
+        ("target_counts", ("target_counts",)),
+        ("text", ("source_text", "target_text")),
+    ):
+        for name in names:
+            join_arrays([rules.part(kind, section) for section in sections], name, out)
+    np.save(out / "bounds.npy", join_arrays([rules.part("sections", section) for section in sections], "slots", out))
+
+
+def package(built: Built, config: Config, description: dict[str, Any], out: Path) -> None:
+    """An untuned model. `description` goes into its manifest."""
+    corpus, pooled = built.corpus.stage, out / POOLED
+    for side in SIDES:
+        shutil.copytree(corpus.folder / f"{side}_vocabulary", pooled / f"{side}_vocabulary")
+    _join_rules(built.rules, built.corpus.shards, pooled / "rules")
+    shutil.copytree(built.lexicon.folder / "pooled", pooled / "lexicon")
+    join_language_model(built.lm.folder, built.lm.summary["sections"], pooled / "lm")
+    for name in ("tree", "documents"):
+        shutil.copytree(built.clustered.folder / name, pooled / "topics", dirs_exist_ok=True)
+    shutil.copytree(built.cluster_models.folder / "clusters", out / CLUSTERS, ignore=shutil.ignore_patterns(".*"))
+    with pq.ParquetWriter(out / REJECTS_FILE, REJECTS) as rejects:
+        for path in sorted(corpus.folder.glob("rejects/[0-9]*")):
+            rejects.write_table(read_table(path).cast(REJECTS))
+
+    search = config.search.model_dump() | {
+        "max_source_length": config.rules.max_length,
+        "max_target_length": config.rules.max_length,
+        "hierarchical_orientation": True,
+    }
+    if config.search.distortion_limit is None:
+        search["distortion_limit"] = distortion_limit(built.aligned.summary["jump_lengths"])
+    sizes = {
+        "pairs_read": corpus.summary["read"],
+        "pairs": corpus.summary["pairs"],
+        "left_out": corpus.summary["left_out"],
+        "documents": built.clustered.summary["documents"],
+        "clusters": len(built.clustered.summary["clusters"]),
+        "rules": built.rules.summary["rules"],
+        "ngrams": built.lm.summary["ngrams"],
+    }
+    features = [*COMMON_FEATURES, *RULE_FEATURES]
+    write_json(weights_file(out, "none"), {name: STARTING_WEIGHTS[name] for name in features})
+    settings = {"default_mode": "none", "features": features, "search": search, "config": config.model_dump()}
+    write_manifest(out, MODEL, description | settings | {"sizes": sizes})

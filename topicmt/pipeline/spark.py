@@ -1,0 +1,149 @@
+"""Running tasks on Spark: a caller's session, spark-submit's, or a local one of our own."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial, reduce
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+from py4j.protocol import Py4JError
+from pyspark import SparkConf, SparkContext
+from pyspark.sql import SparkSession
+
+from topicmt.errors import InputError, SetupError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_OLDEST_JAVA = 17
+_INSTALL_JAVA = "Install one, for example with: sudo apt-get install default-jre-headless"
+_RESULTS_AT_ONCE = 256  # bounds the driver's memory
+_LOOPBACK = "127.0.0.1"
+_LOCAL_SETTINGS = {
+    "spark.ui.enabled": "false",
+    "spark.driver.host": _LOOPBACK,
+    "spark.driver.bindAddress": _LOOPBACK,
+    # The JVM only hands out tasks, so it should start quickly and stay small.
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
+    f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}",
+}
+
+
+def _is_submitted() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def _find_java() -> Path:
+    """JAVA_HOME's, the PATH's, or one that `make` put in the virtual environment: the first new enough."""
+    homes = filter(None, (os.environ.get("JAVA_HOME"), Path(sys.prefix) / "jre"))
+    for java in filter(None, [*(shutil.which("java", path=Path(home) / "bin") for home in homes), shutil.which("java")]):
+        banner = subprocess.run([java, "-version"], capture_output=True, text=True, check=False).stderr
+        version = re.search(r'version "(\d+)', banner)
+        if version and int(version[1]) >= _OLDEST_JAVA:
+            return Path(java).resolve()
+    raise SetupError(f"Training needs Java {_OLDEST_JAVA} or later. {_INSTALL_JAVA}")
+
+
+@contextmanager
+def _environment(values: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+
+
+def _guarded(function: Callable[[Item], Result], item: Item) -> Result | Exception:
+    """Bad input would fail every retry alike, so it travels back as a value, with its message whole."""
+    try:
+        return function(item)
+    except (InputError, SetupError) as error:
+        return error
+
+
+class Spark:
+    """Starts on first use, so a run whose stages are all done starts no JVM."""
+
+    def __init__(self, master: str | None = None, session: SparkSession | None = None) -> None:
+        self._context = session.sparkContext if session else SparkContext._active_spark_context
+        self._is_ours = self._context is None
+        self._master = master
+        self._environment: dict[str, str] = {}
+        if self._is_ours and not _is_submitted():
+            self._master = master or "local[*]"
+            self._environment = {"JAVA_HOME": str(_find_java().parent.parent)}
+
+    @property
+    def master(self) -> str | None:
+        return self._context.master if self._context else self._master
+
+    def _start(self) -> SparkContext:
+        environment = dict(self._environment)
+        if (self._master or "").startswith("local") and not _is_submitted():
+            environment |= {"SPARK_LOCAL_IP": _LOOPBACK, "SPARK_LOCAL_HOSTNAME": "localhost"}
+        with _environment(environment):
+            if _is_submitted():
+                SparkContext._ensure_initialized()  # so that the settings are spark-submit's
+            settings = SparkConf().setIfMissing("spark.app.name", "topicmt")
+            settings.setIfMissing("spark.ui.showConsoleProgress", "false")
+            if self._master:
+                settings.setMaster(self._master)
+            if not settings.get("spark.master", "local").startswith("local"):
+                return SparkContext(conf=settings)
+            for name, value in _LOCAL_SETTINGS.items():
+                settings.setIfMissing(name, value)
+            # Each core has its own worker, so libraries should not start threads of their own.
+            for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+                settings.setExecutorEnv(name, "1")
+            with _environment({"PYSPARK_PYTHON": sys.executable, "PYSPARK_DRIVER_PYTHON": sys.executable}):
+                return SparkContext(conf=settings)
+
+    def map(self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any) -> list[Result]:
+        """function(*arguments, item) for each item, as one job with a task for each."""
+        if not items:
+            return []
+        try:
+            self._context = self._context or self._start()
+            task = partial(_guarded, partial(function, *arguments))
+            results = self._context.parallelize(items, len(items)).map(task).collect()
+        except Py4JError as error:
+            raise RuntimeError(f"Spark failed: {_cause(error)}") from error
+        for result in results:
+            if isinstance(result, Exception):
+                raise result
+        return results
+
+    def sum(self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any) -> Result:
+        """Like `map`, with the results (arrays, or tuples of them) added in the items' order."""
+        batches = (items[start : start + _RESULTS_AT_ONCE] for start in range(0, len(items), _RESULTS_AT_ONCE))
+        return reduce(_add, chain.from_iterable(self.map(function, batch, *arguments) for batch in batches))
+
+    def stop(self) -> None:
+        if self._is_ours and self._context:
+            self._master = self._context.master
+            self._context.stop()
+            self._context = None
+
+
+def _cause(error: Exception) -> str:
+    """The Python error inside a task, or else the JVM's own first words."""
+    lines = str(error).splitlines()
+    named = [line.strip(": ") for line in lines if re.match(r"[\w.]+Error\b|: [\w.]+Exception", line)]
+    return next((line for line in named if "Error:" in line), (named or lines)[0])
+
+
+def _add(left: Any, right: Any) -> Any:
+    if not isinstance(left, tuple):
+        return left + right
+    return getattr(type(left), "_make", tuple)(map(_add, left, right))

@@ -1,0 +1,1 @@
+"""Phrase extraction, counting and lookup."""

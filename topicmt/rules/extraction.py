@@ -1,0 +1,194 @@
+"""Phrase pairs consistent with the word links (Koehn, Och and Marcu 2003), with their orientations."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from topicmt.align.links import Links
+from topicmt.corpus.sentences import Sentences, length_of
+from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
+from topicmt.native.jit import Array, Record, inline, kernel
+from topicmt.rules.table import DISCONTINUOUS, LINK_ROW_BITS, MONOTONE, SPACING_SHIFT, SWAP
+
+INSTANCE = np.dtype(
+    [
+        ("source_key", "u8"),
+        ("target_key", "u8"),
+        ("shape", "i8"),
+        ("source_start", "i8"),  # in the whole corpus
+        ("target_start", "i8"),
+        ("source_lexical", "f4"),
+        ("target_lexical", "f4"),
+        ("cluster", "u2"),
+        ("source_length", "u1"),
+        ("target_length", "u1"),
+        ("backward", "u1"),
+        ("forward", "u1"),
+    ],
+    align=True,
+)
+_REACH = np.dtype([("first", "i8"), ("last", "i8")])  # a word's links on the other side
+_UNLINKED = -1  # as `last`
+
+
+class Side(NamedTuple):
+    text: Sentences
+    lexical_weights: Array  # by token
+    start_in_corpus: int
+
+
+class AlignedText(NamedTuple):
+    source: Side
+    target: Side
+    target_spaced: Array
+    links: Links
+    clusters: Array  # by sentence pair
+
+
+class _Pair(NamedTuple):
+    """The sentence pair in hand."""
+
+    row: int
+    source: Array  # _REACH records
+    target: Array
+
+
+class _Box(NamedTuple):
+    source_start: int
+    source_end: int
+    target_start: int
+    target_end: int
+
+
+@inline
+def _clear(reaches: Array) -> None:
+    for word in range(len(reaches)):
+        reaches[word].first, reaches[word].last = 1 << 30, _UNLINKED
+
+
+@inline
+def _include(reach: Record, position: int) -> None:
+    reach.first, reach.last = min(reach.first, position), max(reach.last, position)
+
+
+@inline
+def _orientation(pair: _Pair, box: _Box, step: int) -> int:
+    """How the box lies to the block before it (step -1) or after it (step 1) in the target.
+
+    This is Galley and Manning's (2008) hierarchical orientation, judged as the search can judge it, by
+    coverage: the neighbour joins on if all words between the two are translated on the neighbour's side.
+    """
+    neighbour = box.target_start - 1 if step < 0 else box.target_end
+    while 0 <= neighbour < len(pair.target) and pair.target[neighbour].last == _UNLINKED:
+        neighbour += step
+    if 0 <= neighbour < len(pair.target):
+        reach = pair.target[neighbour]
+        anchor = reach.last if step < 0 else reach.first
+    else:
+        anchor = -1 if step < 0 else len(pair.source)
+    is_left = anchor < box.source_start
+    for between in range(anchor + 1, box.source_start) if is_left else range(box.source_end, anchor):
+        reach = pair.source[between]
+        if reach.last != _UNLINKED and (reach.first >= box.target_start if step < 0 else reach.last < box.target_end):
+            return DISCONTINUOUS
+    return MONOTONE if is_left == (step < 0) else SWAP
+
+
+@inline
+def _is_consistent(pair: _Pair, box: _Box) -> bool:
+    for word in range(box.target_start, box.target_end):
+        reach = pair.target[word]
+        if reach.last != _UNLINKED and (reach.first < box.source_start or reach.last >= box.source_end):
+            return False
+    return True
+
+
+@inline
+def _link_bits(text: AlignedText, box: _Box, first_link: int, end_link: int) -> int:
+    bits = 0
+    for at in range(first_link, end_link):
+        link = text.links.pairs[at]
+        if link.source >= box.source_end:
+            break
+        bits |= 1 << ((link.source - box.source_start) * LINK_ROW_BITS + link.target - box.target_start)
+    return bits
+
+
+@inline
+def _describe(side: Side, row: int, start: int, end: int) -> tuple:
+    key, weight = EMPTY_SEQUENCE, 0.0
+    for position in range(side.text.offsets[row] + start, side.text.offsets[row] + end):
+        key = extend_key(key, side.text.words[position])
+        weight += side.lexical_weights[position]
+    return key, weight, side.start_in_corpus + side.text.offsets[row] + start, end - start
+
+
+@inline
+def _spacing_bits(text: AlignedText, first_position: int, length: int) -> int:
+    bits = 0
+    for boundary in range(length + 1):
+        position = first_position + boundary
+        bits |= (position == len(text.target_spaced) or text.target_spaced[position]) << boundary
+    return bits
+
+
+@inline
+def _emit(text: AlignedText, pair: _Pair, box: _Box, links: int, max_length: int, out: Array, count: int) -> int:
+    """The box, and each way of widening it over unlinked target words."""
+    source = _describe(text.source, pair.row, box.source_start, box.source_end)
+    backward, forward = _orientation(pair, box, -1), _orientation(pair, box, 1)
+    for start in range(box.target_start, max(box.target_end - max_length, 0) - 1, -1):
+        if start < box.target_start and pair.target[start].last != _UNLINKED:
+            break
+        for end in range(box.target_end, min(start + max_length, len(pair.target)) + 1):
+            if end > box.target_end and pair.target[end - 1].last != _UNLINKED:
+                break
+            if count < len(out):
+                new = out[count]
+                new.source_key, new.source_lexical, new.source_start, new.source_length = source
+                target = _describe(text.target, pair.row, start, end)
+                new.target_key, new.target_lexical, new.target_start, new.target_length = target
+                spacing = _spacing_bits(text, text.target.text.offsets[pair.row] + start, end - start)
+                new.shape = links << (box.target_start - start) | spacing << SPACING_SHIFT
+                new.cluster, new.backward, new.forward = text.clusters[pair.row], backward, forward
+            count += 1
+    return count
+
+
+@kernel
+def _extract(text: AlignedText, max_length: int, reaches: Array, out: Array) -> int:
+    count = 0
+    for row in range(len(text.clusters)):
+        sources = length_of(text.source.text, row)
+        pair = _Pair(row, reaches[:sources], reaches[sources : sources + length_of(text.target.text, row)])
+        _clear(pair.source)
+        _clear(pair.target)
+        first_link, end_link = text.links.offsets[row], text.links.offsets[row + 1]
+        for at in range(first_link, end_link):
+            link = text.links.pairs[at]
+            _include(pair.source[link.source], link.target)
+            _include(pair.target[link.target], link.source)
+        for start in range(sources):
+            while first_link < end_link and text.links.pairs[first_link].source < start:
+                first_link += 1
+            first, last = 1 << 30, _UNLINKED
+            for end in range(start + 1, min(start + max_length, sources) + 1):
+                first, last = min(first, pair.source[end - 1].first), max(last, pair.source[end - 1].last)
+                if last - first >= max_length:
+                    break
+                box = _Box(start, end, first, last + 1)
+                if last != _UNLINKED and _is_consistent(pair, box):
+                    links = _link_bits(text, box, first_link, end_link)
+                    count = _emit(text, pair, box, links, max_length, out, count)
+    return count
+
+
+def extract_phrases(text: AlignedText, max_length: int) -> Array:
+    """An INSTANCE record for each occurrence of a phrase pair."""
+    reaches = np.empty((text.source.text.lengths() + text.target.text.lengths()).max(initial=0), _REACH)
+    out = np.empty(len(text.source.text.words) * max_length, INSTANCE)
+    count = _extract(text, max_length, reaches, out)
+    if count > len(out):
+        out = np.empty(count, INSTANCE)
+        _extract(text, max_length, reaches, out)
+    return out[:count]

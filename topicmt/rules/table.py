@@ -1,0 +1,81 @@
+"""The rule table as it is stored, and finding a sentence's phrases in it."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from topicmt.native.hashing import EMPTY_SEQUENCE, Table, extend_key, find, first_slot, section_of
+from topicmt.native.intrinsics import prefetch
+from topicmt.native.jit import Array, kernel
+from topicmt.store.arrays import load_arrays
+
+MONOTONE, SWAP, DISCONTINUOUS = 0, 1, 2
+ORIENTATIONS = 3
+
+# A rule's shape holds a byte for each source word, with a bit for each target word linked to it. Its top
+# byte has a bit for each boundary of the target side, outer ones included, that had a space.
+LINK_ROW_BITS = 8
+SPACING_SHIFT = 56
+
+LEXICAL_STEP = -1 / 256
+SHARE_STEP = 1 / 255
+RULE = np.dtype(
+    [
+        ("target_start", "i8"),  # the target side is a run of the table's target text
+        ("shape", "i8"),
+        ("count", "u4"),
+        ("source_lexical", "u2"),  # log weights, in LEXICAL_STEPs
+        ("target_lexical", "u2"),
+        ("backward", "u1", (ORIENTATIONS,)),  # each orientation's share of the count, in SHARE_STEPs
+        ("forward", "u1", (ORIENTATIONS,)),
+        ("target_length", "u1"),
+    ],
+    align=True,
+)
+# A source phrase's rules run from its `first_rule`, within its section, to that of the next slot.
+SOURCE = np.dtype([("key", "u8"), ("first_rule", "u4"), ("count", "u4")], align=True)
+SOURCE_PLACE = np.dtype([("start", "i8"), ("length", "u1")])  # in the source text; only to spell it out
+
+MATCH = np.dtype([("first_rule", "i8"), ("rules", "i4"), ("start", "i4"), ("end", "i4"), ("count", "u4")], align=True)
+
+
+class RuleTable(NamedTuple):
+    sources: Table
+    rules: Array
+    rule_bounds: Array  # where each section's rules start
+    target_text: Array
+
+
+def load_rule_table(folder: Path) -> RuleTable:
+    slots, bounds, *rest = load_arrays(folder, (*Table._fields, *RuleTable._fields[1:]))
+    return RuleTable(Table(slots, bounds), *rest)
+
+
+@kernel
+def _match(sources: Table, rule_bounds: Array, words: Array, max_length: int, matches: Array) -> tuple[int, int]:
+    for start in range(len(words)):
+        key = EMPTY_SEQUENCE
+        for word in words[start : start + max_length]:
+            key = extend_key(key, word)
+            prefetch(sources.slots, first_slot(sources, key))
+    count = rules = 0
+    for start in range(len(words)):
+        key = EMPTY_SEQUENCE
+        for end in range(start + 1, min(start + max_length, len(words)) + 1):
+            key = extend_key(key, words[end - 1])
+            slot = find(sources, key)
+            if slot >= 0:
+                source, match = sources.slots[slot], matches[count]
+                match.first_rule = rule_bounds[section_of(key, len(rule_bounds) - 1)] + source.first_rule
+                match.rules = sources.slots[slot + 1].first_rule - source.first_rule
+                match.start, match.end, match.count = start, end, source.count
+                count, rules = count + 1, rules + match.rules
+    return count, rules
+
+
+def match_phrases(table: RuleTable, words: Array, max_length: int) -> tuple[Array, int]:
+    """A MATCH for each span that has rules, in order of start and end, and the number of rules in all."""
+    matches = np.empty(len(words) * max_length, MATCH)
+    count, rules = _match(table.sources, table.rule_bounds, words, max_length, matches)
+    return matches[:count], rules

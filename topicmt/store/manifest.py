@@ -1,0 +1,73 @@
+"""A model folder's manifest: what the model is, and the files that make it whole."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from topicmt.errors import InputError
+from topicmt.fingerprint import file_checksum
+from topicmt.store.arrays import attempt
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+RUN_RECORD = "run.json"
+WEIGHTS = "weights"
+MODEL = "model"
+
+
+def write_json(path: Path, value: Any) -> None:
+    with attempt(path) as private:
+        private.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError) as error:
+        raise InputError(f"{path} is missing or damaged. Copy or train it again.") from error
+
+
+def write_manifest(folder: Path, kind: str, description: dict[str, Any]) -> None:
+    """List every file but the weights and the run record, which may change after packaging."""
+    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    names = [name for name in names if name.split("/")[0] not in (WEIGHTS, RUN_RECORD, MANIFEST)]
+    with ThreadPoolExecutor() as threads:
+        checksums = threads.map(file_checksum, (folder / name for name in names))
+    files = {
+        name: {"bytes": (folder / name).stat().st_size, "sha256": checksum}
+        for name, checksum in zip(names, checksums, strict=True)
+    }
+    identity = {"format": f"topicmt-{kind}", "format_version": FORMAT_VERSION}
+    write_json(folder / MANIFEST, identity | description | {"files": files})
+
+
+def holds(folder: Path, kind: str) -> bool:
+    try:
+        manifest = read_json(folder / MANIFEST)
+    except (InputError, NotADirectoryError):
+        return False
+    return isinstance(manifest, dict) and manifest.get("format") == f"topicmt-{kind}"
+
+
+def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
+    """The manifest, once its version and the size of every file have been checked."""
+    if not holds(folder, kind):
+        cause = f"it has no readable {MANIFEST} of one" if folder.exists() else "there is no such folder"
+        raise InputError(f"{folder} is not a topicmt {kind}: {cause}.")
+    manifest = read_json(folder / MANIFEST)
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format version {manifest['format_version']}, newer than the "
+            f"{FORMAT_VERSION} that this release reads. Upgrade topicmt."
+        )
+    for name, expected in manifest["files"].items():
+        path = folder / name
+        if not path.is_file():
+            raise InputError(f"{folder} is incomplete: {name} is missing. Copy or train it again.")
+        if path.stat().st_size != expected["bytes"]:
+            raise InputError(
+                f"{folder} is damaged: {name} has {path.stat().st_size:,} bytes, "
+                f"not {expected['bytes']:,}. Copy or train it again."
+            )
+    return manifest

@@ -1,0 +1,23 @@
+"""The capital that a word has only because it starts a sentence."""
+
+from collections.abc import Callable, Sequence
+
+
+def is_word(token: str) -> bool:
+    return any(map(str.isalnum, token))
+
+
+def first_word(tokens: Sequence[str]) -> int | None:
+    """Where the first word stands, after any quotes and brackets."""
+    return next((position for position, token in enumerate(tokens) if is_word(token)), None)
+
+
+def true_case(word: str, count_within_sentences: Callable[[str], int]) -> str:
+    """A first word, in the form that it has more often elsewhere."""
+    lowered = word[:1].lower() + word[1:]
+    return lowered if count_within_sentences(lowered) > count_within_sentences(word) else word
+
+
+def capitalised(word: str) -> str:
+    """Words such as iPod and os.path are names, and keep their case."""
+    return word[0].title() + word[1:] if word.islower() and not {".", "_"} & set(word) else word

@@ -1,0 +1,1 @@
+"""From raw text to raw text with a stored model."""

@@ -1,0 +1,1 @@
+"""Feature weights by expected BLEU."""

@@ -1,0 +1,102 @@
+"""Tuning: decode the dev set, merge its n-best lists, refit the weights, and again."""
+
+import logging
+import os
+from collections.abc import Sequence
+from functools import partial
+from os import PathLike
+from typing import NamedTuple
+
+import numpy as np
+
+from topicmt.config import TuneSettings, load_config
+from topicmt.corpus.cleaning import read_evaluation_set
+from topicmt.corpus.files import Locations, reading_of
+from topicmt.corpus.formats.rows import Row
+from topicmt.errors import InputError
+from topicmt.features.rule_scores import STARTING_WEIGHTS
+from topicmt.native.jit import Array
+from topicmt.search.decoder import Decoder
+from topicmt.text.casing import first_word, true_case
+from topicmt.text.languages import checked_language
+from topicmt.text.tokenising import token_of, tokeniser
+from topicmt.translate.model import Model
+from topicmt.translate.sentence import Sentence
+from topicmt.translate.threads import checked_threads, map_in_order
+from topicmt.tune.expected_bleu import NbestList, fit_weights
+from topicmt.tune.statistics import ORDERS, bleu_statistics, log_bleu
+
+log = logging.getLogger(__name__)
+E = lambda name, default: float(os.environ.get(name, default))
+_MAX_DEV_TOKENS = 300  # longer sentences cost much and have n-best lists that hardly differ
+
+
+class _Example(NamedTuple):
+    sentence: Sentence
+    reference: Array
+
+
+class Tuned(NamedTuple):
+    weights: dict[str, float]
+    bleu_by_round: list[float]  # on the model's tokens, so not comparable with `evaluate`
+
+
+def _examples(model: Model, rows: Sequence[Row]) -> list[_Example]:
+    source, target = (tokeniser(checked_language(tag)) for tag in (model.source, model.target))
+    examples = []
+    for row in rows:
+        reference = [token_of(piece) for piece in target(row.target)]
+        if reference and 0 < len(source(row.source)) <= _MAX_DEV_TOKENS:
+            if (first := first_word(reference)) is not None:
+                reference[first] = true_case(reference[first], model.target_vocabulary.count_of)
+            sentence = Sentence(model, row.source)
+            examples.append(_Example(sentence, sentence.target_ids(reference)))
+    if not examples:
+        raise InputError(f"The dev set has no pair of 1 to {_MAX_DEV_TOKENS} tokens to tune on.")
+    return examples
+
+
+def _decode(decoder: Decoder, size: int, example: _Example) -> NbestList:
+    found, options = decoder.decode(example.sentence.words, example.sentence.copies, size)
+    return NbestList(found.features, bleu_statistics(found, options, example.reference))
+
+
+def tune_weights(model: Model, rows: Sequence[Row], settings: TuneSettings, mode: str | None = None) -> Tuned:
+    """Tune from the starting weights, and store those that decoded the dev set best."""
+    examples = _examples(model, rows)
+    reference_length = sum(len(example.reference) for example in examples)
+    weights = np.array([STARTING_WEIGHTS[name] for name in model.features])
+    if settings.seed:
+        weights *= np.random.default_rng(settings.seed).lognormal(0, 0.2, len(weights))
+    merged: list[NbestList] = []
+    tried: list[tuple[float, Array]] = []
+    for number in range(settings.rounds + 1):
+        decode = partial(_decode, model.decoder(weights), settings.nbest)
+        lists = list(map_in_order(decode, examples, checked_threads(None)))
+        totals = np.sum([each.statistics[0] for each in lists], axis=0, dtype=np.float64)
+        tried.append((100 * np.exp(log_bleu(totals, reference_length)[0]), weights))
+        log.info(f"tune: round {number}, token BLEU {tried[-1][0]:.2f}, length {totals[ORDERS] / reference_length:.3f}")
+        if number == settings.rounds:
+            break
+        merged = [old.merged(new) for old, new in zip(merged, lists, strict=True)] if merged else lists
+        weights = fit_weights(merged, reference_length, weights, E("TETHER", 0.3) * E("DECAY", 0.7) ** number)
+    best = max(tried, key=lambda attempt: attempt[0])[1]
+    model.save_weights(best, mode)
+    return Tuned(dict(zip(model.features, best.tolist(), strict=True)), [round(bleu, 2) for bleu, _ in tried])
+
+
+def tune_model(
+    model: str | PathLike[str],
+    dev: Locations,
+    *,
+    adapt: str | None = None,
+    seed: int | None = None,
+    encoding: str | None = None,
+    columns: str | Sequence[str] | None = None,
+) -> Tuned:
+    """Tune a stored model on a dev set, and replace its weights."""
+    opened = Model(model)
+    mode = opened.checked_mode(adapt)
+    overrides = opened.manifest["config"]["tune"] | ({} if seed is None else {"seed": seed})
+    rows = read_evaluation_set(dev, reading_of(opened.source, opened.target, encoding, columns))
+    return tune_weights(opened, rows, load_config(settings={"tune": overrides}).tune, mode)
