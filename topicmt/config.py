@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from topicmt.errors import InputError
 
@@ -59,6 +59,13 @@ class LmSettings(_Section):
     """The longest n-gram."""
     prune: list[int] = [0]
     """For each order from 1, n-grams seen this often or less are dropped. The last figure repeats."""
+
+    @field_validator("prune")
+    @classmethod
+    def _keeps_every_suffix(cls, prune: list[int]) -> list[int]:
+        if prune[:1] != [0] or prune != sorted(prune):
+            raise ValueError("it must start with 0 and never fall")
+        return prune
 
 
 class SearchSettings(_Section):

@@ -11,7 +11,7 @@ from topicmt.align.hmm import START_CLASS, Jumps, Trellis, hmm_posteriors, model
 from topicmt.align.links import LINK, Links
 from topicmt.align.parameters import JUMP_CLASSES, Side, Totals, jumps_of
 from topicmt.corpus.sentences import Sentences, length_of
-from topicmt.native.jit import Array, inline, kernel
+from topicmt.native.jit import Array, inline, kernel, view
 
 E = lambda name, default: float(os.environ.get(name, default))
 _JUMP_SAMPLE_PAIRS = 8000  # of a shard: jumps have few parameters
@@ -42,7 +42,7 @@ class _Shard(NamedTuple):
     knobs: Array
 
 
-@inline
+@view
 def _words(direction: _Direction, sentence: int) -> Array:
     return direction.text.words[direction.text.offsets[sentence] : direction.text.offsets[sentence + 1]]
 
@@ -52,8 +52,7 @@ def _infer(
     own: _Direction, other: _Direction, sentence: int, counts: Array, steps: tuple[int, int], shard: _Shard, count_jumps: bool
 ) -> None:
     """Posteriors with `own` as the states. `steps` lead through `counts` to the next state and observation."""
-    states = own.text.words[own.text.offsets[sentence] : own.text.offsets[sentence + 1]]
-    observations = other.text.words[other.text.offsets[sentence] : other.text.offsets[sentence + 1]]
+    states, observations = _words(own, sentence), _words(other, sentence)
     trellis, width = own.trellis, row_width(len(states))
     scales = trellis.onward
     trellis.classes[0] = START_CLASS

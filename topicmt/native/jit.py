@@ -78,3 +78,8 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a function that only kernels call, into its callers."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def view(function: Function) -> Function:
+    """Like `inline`, for a function that returns a slice. Without the runtime it must be pasted in whole."""
+    return numba.njit(inline="always", **_OPTIONS)(function)

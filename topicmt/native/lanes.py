@@ -90,7 +90,7 @@ def _define(operation: Any, instruction: str) -> None:
     def apply(_: Any, left: Any, right: Any) -> Any:
         return _lanes(_lanes, _lanes), lambda _, builder, __, args: getattr(builder, instruction)(*args)
 
-    @overload(operation, jit_options={"forceinline": True})
+    @overload(operation, strict=False, jit_options={"forceinline": True})
     def implement(left: Any, right: Any) -> Any:
         if left != _lanes:
             return None

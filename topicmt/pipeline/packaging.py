@@ -2,12 +2,13 @@
 
 import shutil
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.parquet as pq
 
 from topicmt.config import Config
+from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.tables import REJECTS, read_table
 from topicmt.features.options import COMMON_FEATURES
 from topicmt.features.rule_scores import RULE_FEATURES, STARTING_WEIGHTS
@@ -16,7 +17,8 @@ from topicmt.pipeline.language_model import join_language_model
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.stages import Stage
 from topicmt.store.arrays import join_arrays
-from topicmt.store.manifest import MODEL, write_json, write_manifest
+from topicmt.store.description import Description, Search
+from topicmt.store.manifest import write_json
 from topicmt.translate.model import CLUSTERS, POOLED, weights_file
 
 REJECTS_FILE = "rejects.parquet"
@@ -52,8 +54,8 @@ def _join_rules(rules: Stage, sections: range, out: Path) -> None:
     np.save(out / "bounds.npy", join_arrays([rules.part("sections", section) for section in sections], "slots", out))
 
 
-def package(built: Built, config: Config, description: dict[str, Any], out: Path) -> None:
-    """An untuned model. `description` goes into its manifest."""
+def package(built: Built, config: Config, reading: Reading, inputs: dict[str, list[str]], out: Path) -> None:
+    """An untuned model. `inputs` are the checksums of the corpus's files."""
     corpus, pooled = built.corpus.stage, out / POOLED
     for side in SIDES:
         shutil.copytree(corpus.folder / f"{side}_vocabulary", pooled / f"{side}_vocabulary")
@@ -77,7 +79,6 @@ def package(built: Built, config: Config, description: dict[str, Any], out: Path
     sizes = {
         "pairs_read": corpus.summary["read"],
         "pairs": corpus.summary["pairs"],
-        "left_out": corpus.summary["left_out"],
         "documents": built.clustered.summary["documents"],
         "clusters": len(built.clustered.summary["clusters"]),
         "rules": built.rules.summary["rules"],
@@ -85,5 +86,14 @@ def package(built: Built, config: Config, description: dict[str, Any], out: Path
     }
     features = [*COMMON_FEATURES, *RULE_FEATURES]
     write_json(weights_file(out, "none"), {name: STARTING_WEIGHTS[name] for name in features})
-    settings = {"default_mode": "none", "features": features, "search": search, "config": config.model_dump()}
-    write_manifest(out, MODEL, description | settings | {"sizes": sizes})
+    Description(
+        source=reading.source,
+        target=reading.target,
+        inputs=inputs,
+        config=config.model_dump(),
+        default_mode="none",
+        features=features,
+        search=Search(**search),
+        sizes=sizes,
+        left_out=corpus.summary["left_out"],
+    ).write(out)

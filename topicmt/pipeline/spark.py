@@ -39,7 +39,7 @@ def _is_submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
-def _find_java() -> Path:
+def find_java() -> Path:
     """JAVA_HOME's, the PATH's, or one that `make` put in the virtual environment: the first new enough."""
     homes = filter(None, (os.environ.get("JAVA_HOME"), Path(sys.prefix) / "jre"))
     for java in filter(None, [*(shutil.which("java", path=Path(home) / "bin") for home in homes), shutil.which("java")]):
@@ -82,7 +82,7 @@ class Spark:
         self._environment: dict[str, str] = {}
         if self._is_ours and not _is_submitted():
             self._master = master or "local[*]"
-            self._environment = {"JAVA_HOME": str(_find_java().parent.parent)}
+            self._environment = {"JAVA_HOME": str(find_java().parent.parent)}
 
     @property
     def master(self) -> str | None:

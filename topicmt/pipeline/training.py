@@ -166,7 +166,7 @@ def train(
         record: dict[str, Any] = {"started": started.isoformat(timespec="seconds"), "master": run.spark.master}
         with publishing(out, MODEL) as draft:
             with run.timing("package"):
-                package(built, chosen, {"source": source, "target": target, "inputs": inputs}, draft)
+                package(built, chosen, reading, inputs, draft)
             if tune and dev_rows:
                 with run.timing("tune"):
                     record["dev_token_bleu"] = tune_weights(Model(draft), dev_rows, chosen.tune).bleu_by_round

@@ -5,7 +5,7 @@ import numpy as np
 from topicmt.features.options import BACKWARD, FORWARD, LM, WORDS
 from topicmt.features.phrase_lm import prefetch_phrase, score_alone
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
-from topicmt.native.jit import Array, Record, inline, kernel
+from topicmt.native.jit import Array, Record, inline, kernel, view
 from topicmt.rules.table import ORIENTATIONS
 from topicmt.search.space import Search
 
@@ -13,7 +13,7 @@ START_CHOICE = 0  # stands before the sentence, and scores nothing
 _OPTIONS_AHEAD = 8
 
 
-@inline
+@view
 def _target_side(words: Array, option: Record) -> Array:
     return words[option.first_word : option.first_word + option.length]
 

@@ -11,6 +11,7 @@ import polib
 from topicmt.corpus.formats.rows import Reading, Row
 from topicmt.corpus.lines import opened, read_lines
 from topicmt.errors import InputError
+from topicmt.fingerprint import fingerprint
 from topicmt.text.languages import language_of
 
 _CHARSET = re.compile(rb"Content-Type:[^\n]*charset=(?!CHARSET|(?i:utf-?8|utf-16|ascii))([-\w]+)")
@@ -31,6 +32,8 @@ def _ids_are_source(catalogue: Any, reading: Reading, path: Path) -> bool:
 
 def _rows(catalogue: Any, reading: Reading, path: Path) -> Iterator[Row]:
     ids_are_source = _ids_are_source(catalogue, reading, path)
+    # Projects give many catalogues one file name, and a path would tie the model to where they lay.
+    name = f"{path.name.partition('.')[0]}-{fingerprint(sorted(entry.msgid for entry in catalogue))[:8]}"
     for number, entry in enumerate(catalogue, 1):
         if entry.obsolete:
             continue
@@ -44,7 +47,7 @@ def _rows(catalogue: Any, reading: Reading, path: Path) -> Iterator[Row]:
             yield Row(
                 getattr(entry, "linenum", None) or number,
                 *((original, translation) if ids_are_source else (translation, original)),
-                doc_id=f"{path.name}:{places[0][0]}" if places else f"{path.name}:{len(catalogue)}",
+                doc_id=f"{name}:{places[0][0]}" if places else name,
                 rejected="fuzzy" if fuzzy else None if translation else "untranslated",
             )
 

@@ -1,0 +1,52 @@
+# Each target does its own set-up: a virtual environment in .venv, and a Java runtime if none is new enough.
+BIN := .venv/bin
+# kenlm, which the tests compare against, does not build on Python 3.13.
+PYTHON_VERSIONS := >=3.11,<3.13
+UV := .venv/uv/bin/uv
+INSTALL = $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
+
+.PHONY: demo test install schemas lock java
+
+demo: install
+	$(BIN)/python examples/demo.py build/demo
+
+test: .venv/has-extras java
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+install: .venv/has-package java
+
+schemas: .venv/has-package
+	$(BIN)/python schemas/generate.py
+
+lock: $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml --output-file requirements.lock
+
+$(UV):
+	python3 -m venv .venv/uv
+	.venv/uv/bin/pip install --quiet --disable-pip-version-check uv==0.14.0
+
+$(BIN)/python: | $(UV)
+	$(UV) venv --quiet --allow-existing --seed --python '$(PYTHON_VERSIONS)' .venv
+
+.venv/has-package: pyproject.toml requirements.lock | $(BIN)/python $(UV)
+	$(INSTALL) --editable .
+	$(BIN)/python -m compileall -q topicmt
+	touch $@
+
+.venv/has-extras: .venv/has-package
+	$(INSTALL) --editable '.[ja,kenlm,dev]'
+	touch $@
+
+HAS_JAVA = $(BIN)/python -c 'from topicmt.pipeline.spark import find_java; find_java()' 2>/dev/null
+CONDA = $(shell command -v micromamba || command -v mamba || command -v conda)
+SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
+GET_JAVA = $(if $(CONDA),\
+	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv/jre --override-channels --channel conda-forge openjdk=21,\
+	$(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq --yes default-jre-headless)
+java: .venv/has-package
+	@$(HAS_JAVA) || { echo "Installing Java"; $(GET_JAVA); }

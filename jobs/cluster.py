@@ -1,0 +1,7 @@
+"""spark-submit jobs/cluster.py ARGUMENTS: `topicmt train`, as far as the cluster stage. Prints that stage's folder."""
+
+import sys
+
+from topicmt.cli import main
+
+main(["train", *sys.argv[1:], "--until", "cluster"])

@@ -1,0 +1,7 @@
+"""spark-submit jobs/tune.py ARGUMENTS: `topicmt tune`."""
+
+import sys
+
+from topicmt.cli import main
+
+main(["tune", *sys.argv[1:]])

@@ -1,0 +1,57 @@
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+import topicmt
+from tests import toy
+from topicmt.pipeline.spark import Spark
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """One local context for the whole suite. Training finds it, and leaves it running."""
+    shared = Spark("local[2]")
+    shared.map(abs, [0])
+    yield shared
+    shared.stop()
+
+
+@pytest.fixture(scope="session")
+def trained(spark, tmp_path_factory):
+    """A tuned toy model, from two shards, with its work folder."""
+    folder = tmp_path_factory.mktemp("trained")
+    rows = toy.pairs(80)
+    arguments = {
+        "corpus": toy.write_tsv(folder / "train.tsv", rows),
+        "dev": toy.write_tsv(folder / "dev.tsv", toy.pairs(6, seed=1)),
+        "source": "ru",
+        "target": "en",
+        "work": folder / "work",
+        "settings": {"corpus.shard_pairs": 500, "topics.clusters": 2, "tune.rounds": 4},
+    }
+    model = topicmt.train(**arguments, out=folder / "model")
+
+    def stage(name):
+        return topicmt.train(**arguments, out=folder / "unused", until=name)
+
+    return SimpleNamespace(model=model, arguments=arguments, rows=rows, stage=stage)
+
+
+@pytest.fixture(scope="session")
+def translator(trained):
+    return topicmt.Translator.load(trained.model)
+
+
+@pytest.fixture
+def command():
+    def run(*arguments, text="", **options):
+        line = [sys.executable, "-m", "topicmt", *map(str, arguments)]
+        return subprocess.run(line, input=text, capture_output=True, encoding="utf-8", timeout=300, **options)
+
+    return run

@@ -1,0 +1,88 @@
+import json
+import logging
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+from pyspark.sql import SparkSession
+
+import topicmt
+from tests import toy
+from topicmt.store.description import Manifest
+
+JOBS = Path(__file__).parents[2] / "jobs"
+
+
+def manifest(model):
+    return json.loads((model / "manifest.json").read_text("utf-8"))
+
+
+def test_the_tuned_model_translates_unseen_text(trained, tmp_path):
+    Manifest.model_validate(manifest(trained.model))
+    assert topicmt.evaluate_model(trained.model, toy.write_tsv(tmp_path / "test.tsv", toy.pairs(6, seed=2))).bleu > 80
+
+
+def test_spark_submit_on_one_core_gives_the_same_bytes(trained, tmp_path):
+    given = trained.arguments
+    arguments = [given["corpus"], "--dev", given["dev"], "--source", "ru", "--target", "en", "--out", tmp_path / "model"]
+    arguments += [f"--set={key}={value}" for key, value in given["settings"].items()]
+    submit = [Path(sys.executable).with_name("spark-submit"), "--master", "local[1]", JOBS / "train.py"]
+    environment = os.environ | {"PYSPARK_PYTHON": sys.executable, "PYSPARK_DRIVER_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    if (jre := Path(sys.prefix) / "jre").exists():
+        environment["JAVA_HOME"] = str(jre)
+    subprocess.run([*submit, *arguments], env=environment, check=True, capture_output=True)
+    assert json.loads((tmp_path / "model/run.json").read_text())["master"] == "local[1]"
+    for name in ("manifest.json", "weights/none.json"):
+        assert (tmp_path / "model" / name).read_bytes() == (trained.model / name).read_bytes()
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_a_second_run_redoes_only_what_a_setting_touches(trained, tmp_path):
+    settings = trained.arguments["settings"] | {"lm.order": 3}
+    topicmt.train(**trained.arguments | {"settings": settings}, tune=False, out=tmp_path / "model")
+    assert set(json.loads((tmp_path / "model/run.json").read_text())["seconds"]) == {"lm", "package", "total"}
+
+
+def test_twenty_pairs_train_and_bad_ones_are_listed(spark, tmp_path, caplog):
+    rows = [{"ru": row["ru"], "en": row["en"]} for row in toy.pairs(2)]
+    rows += [{"ru": "вал", "en": ""}, {"ru": "вал " * 300, "en": "shaft " * 300}, {"ru": "вал", "en": "shaft " * 20}]
+    rows += [{"ru": "<s> ||| [X] </s>", "en": "<s> ||| [X] </s>"}]
+    with caplog.at_level(logging.INFO, "topicmt"):
+        corpus = toy.write_tsv(tmp_path / "tiny.tsv", rows)
+        model = topicmt.train(corpus, source="ru", target="en", out=tmp_path / "model", settings={"topics.clusters": 50})
+    rejects = pq.read_table(model / "rejects.parquet", columns=["file", "line", "reason"]).to_pylist()
+    assert [tuple(row.values()) for row in rejects] == [
+        ("tiny.tsv", 22, "empty side"),
+        ("tiny.tsv", 23, "too long"),
+        ("tiny.tsv", 24, "length ratio"),
+    ]
+    for said in ("1 too long", "Fewer clusters", "fallback discounts", "not tuned"):
+        assert said in caplog.text
+    assert topicmt.Translator.load(model).translate(["<s> ||| [X] </s>", rows[0]["ru"]]) == ["<s> ||| [X] </s>", rows[0]["en"]]
+
+
+def test_a_dataframe_trains_into_japanese_on_held_out_documents(spark, tmp_path):
+    words = {"shaft": "軸", "water": "水", "blade": "刃", "steam": "蒸気", "pump": "ポンプ", "knife": "包丁", "table": "机"}
+    verbs = {"cuts": "切る", "holds": "持つ", "moves": "動かす", "pushes": "押す", "sees": "見る", "uses": "使う"}
+    pairs = [(f"The {a} {v} the {b}.", f"{words[a]}が{words[b]}を{verbs[v]}。") for a in words for b in words for v in verbs]
+    rows = [(*pair, str(number % 59)) for number, pair in enumerate(pairs)]
+    frame = SparkSession.builder.getOrCreate().createDataFrame(rows[1:], ["en", "ja", "doc_id"])
+    model = topicmt.train(frame, source="en", target="ja", out=tmp_path / "model", settings={"tune.rounds": 2})
+    assert frame.count() == len(rows) - 1  # the session still works
+    held_out = set(pq.read_table(model / "rejects.parquet")["source"].to_pylist())
+    documents = {document for source, _, document in rows if source in held_out}
+    assert held_out == {source for source, _, document in rows[1:] if document in documents} != set()
+    assert topicmt.Translator.load(model).translate(rows[0][0]) == rows[0][1]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [(b"ru\ten\n\xd0\xb0\t\n", "Nothing is left.*line 2"), (b"ru\ten\na\t\xff\n", "line 2.*--encoding")]
+)
+def test_bad_input_in_a_task_comes_back_as_a_message(spark, tmp_path, content, message):
+    (tmp_path / "bad.tsv").write_bytes(content)
+    with pytest.raises(topicmt.InputError, match=message):
+        topicmt.train(tmp_path / "bad.tsv", source="ru", target="en", out=tmp_path / "model")
+    assert not (tmp_path / "model").exists()

@@ -1,0 +1,36 @@
+import json
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+from topicmt import InputError
+from topicmt.config import load_config, parse_assignments
+from topicmt.errors import SetupError
+from topicmt.pipeline.spark import find_java
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_the_schemas_are_in_step_with_the_code():
+    generated = runpy.run_path(str(ROOT / "schemas/generate.py"))["schemas"]()
+    assert {path.name: json.loads(path.read_text()) for path in ROOT.glob("schemas/*.json")} == generated, "run: make schemas"
+
+
+def test_set_overrides_the_file(tmp_path):
+    (tmp_path / "my.toml").write_text("\ufeff[lm]\r\norder = 3\r\nprune = [0, 1]\r\n", "utf-8")
+    config = load_config(tmp_path / "my.toml", parse_assignments(["lm.order = 4"]))
+    assert (config.lm.order, config.lm.prune) == (4, [0, 1])
+
+
+@pytest.mark.parametrize("assignment", ["lm.order=9", "lm.order=five", "lm.prune=[0,2,1]", "lm.prune=[1]"])
+def test_a_bad_value_is_refused_by_name(assignment):
+    with pytest.raises(InputError, match=assignment.partition("=")[0]):
+        load_config(settings=parse_assignments([assignment]))
+
+
+def test_missing_java_is_named_with_its_remedy(monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
+    with pytest.raises(SetupError, match=r"Java 17.*install"):
+        find_java()

@@ -1,0 +1,53 @@
+import json
+import shutil
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+
+import topicmt
+from topicmt.translate.sentence import Sentence
+from topicmt.tune.expected_bleu import NbestList, fit_weights
+from topicmt.tune.statistics import bleu_statistics, log_bleu
+
+
+def ngrams(words, order):
+    return Counter(zip(*(words[start:] for start in range(order)), strict=False))
+
+
+def test_statistics_are_clipped_matches_and_totals(translator):
+    model, reference = translator.model, "the cook cuts the ЩЩ old bread .".split()
+    sentence = Sentence(model, "повар повар ЩЩ хлеб стар режет .", tokenized=True)
+    found, options = model.decoder(model.weights()).decode(sentence.words, sentence.copies, 40)
+    for row, statistics in enumerate(bleu_statistics(found, options, sentence.target_ids(reference))):
+        words = sentence.render(options, found.options[found.offsets[row] : found.offsets[row + 1]]).split()
+        matches = [(ngrams(words, order) & ngrams(reference, order)).total() for order in range(1, 5)]
+        assert statistics.tolist() == matches + [ngrams(words, order).total() for order in range(1, 5)]
+
+
+@pytest.mark.parametrize("reference_length", [80, 100, 130])
+def test_the_gradient_is_the_slope(reference_length):
+    totals = np.array([60.0, 30, 20, 10, 100, 90, 80, 70])
+    slope = approx_fprime(totals, lambda point: log_bleu(point, reference_length, 50)[0], 1e-6)
+    assert log_bleu(totals, reference_length, 50)[1] == pytest.approx(slope, abs=1e-5)
+
+
+def test_fitting_finds_the_feature_that_predicts_quality():
+    random, lists = np.random.default_rng(0), []
+    for _ in range(200):
+        features = random.normal(size=(30, 3)).astype(np.float32)
+        matches = np.clip(10 + 3 * features[:, 1:2] - np.arange(4), 0, 17)
+        lists.append(NbestList(features, np.hstack([matches, np.tile([20, 19, 18, 17], (30, 1))]).astype(np.float32)))
+    weights = fit_weights(lists, 20 * len(lists), np.array([1.0, 0, 1]), 0.001)
+    assert weights[1] > 5 * np.abs(weights[[0, 2]]).max()
+
+
+def test_tuning_a_stored_model_mends_bad_weights_and_changes_nothing_else(trained, tmp_path):
+    model, dev = shutil.copytree(trained.model, tmp_path / "model"), trained.arguments["dev"]
+    path = model / "weights/none.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"lm": -1}))
+    before = topicmt.evaluate_model(model, dev).bleu
+    topicmt.tune_model(model, dev, seed=3)
+    assert before < 50 < 80 < topicmt.evaluate_model(model, dev).bleu
+    assert (model / "manifest.json").read_bytes() == (trained.model / "manifest.json").read_bytes()
