@@ -37,9 +37,9 @@ class TopicSettings(_Section):
 
 
 class AlignSettings(_Section):
-    model1_iterations: int = Field(3, ge=1)
+    model1_iterations: int = Field(4, ge=1)
     """EM iterations of IBM Model 1."""
-    hmm_iterations: int = Field(3, ge=1)
+    hmm_iterations: int = Field(2, ge=1)
     """EM iterations of the HMM."""
     threshold: float = Field(0.3, gt=0, lt=1)
     """The posterior that a link needs. Lower gives more links and fewer rules."""

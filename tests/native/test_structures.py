@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topicmt.native.grouping import SLOT, group, order_by, records
+from topicmt.native.grouping import SLOT, group, key_order, order_by, records
 from topicmt.native.hashing import Table, build_section, find_all, sections_of
 
 
@@ -19,6 +19,11 @@ def test_order_by_is_a_stable_sort(labels):
     order, offsets = order_by(np.array(labels, np.int64), 6)
     assert order.tolist() == sorted(range(len(labels)), key=labels.__getitem__)
     assert np.diff(offsets).tolist() == [labels.count(label) for label in range(6)]
+
+
+@given(st.lists(st.integers(0, 40) | st.integers(0, 2**64 - 1)))
+def test_key_order_is_a_stable_sort(keys):
+    assert key_order(np.array(keys, np.uint64)).tolist() == sorted(range(len(keys)), key=keys.__getitem__)
 
 
 @pytest.mark.parametrize(("count", "sections"), [(0, 2), (1, 3), (5000, 1), (5000, 7)])

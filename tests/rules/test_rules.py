@@ -12,7 +12,7 @@ from topicmt.config import RuleSettings
 from topicmt.corpus.sentences import sentences_from
 from topicmt.native.grouping import offsets_of
 from topicmt.native.hashing import Table
-from topicmt.rules.counting import count_rules
+from topicmt.rules.counting import count_rules, source_index
 from topicmt.rules.extraction import AlignedText, Side, extract_phrases
 from topicmt.rules.table import DISCONTINUOUS, MONOTONE, SWAP, RuleTable, match_phrases
 
@@ -90,8 +90,9 @@ def test_the_table_holds_each_sources_commonest_rules_and_its_count_before_pruni
         for rows, columns in consistent_boxes(source, target, links):
             expected.setdefault(phrase(source, rows), Counter())[phrase(target, columns)] += 1
     text = aligned_text(PAIRS)
-    section = count_rules(extract_phrases(text, MAX_LENGTH), RuleSettings(per_source=limit, max_singleton_length=7), 1)
-    sources = Table(section.slots, np.array([0, len(section.slots)]))
+    section = count_rules(extract_phrases(text, MAX_LENGTH), RuleSettings(per_source=limit, max_singleton_length=7))
+    slots = source_index(section.sources, len(section.rules), 1)
+    sources = Table(slots, np.array([0, len(slots)]))
     table = RuleTable(sources, section.rules, np.array([0, len(section.rules)]), text.target.text.words)
     for source, targets in expected.items():
         matches, _ = match_phrases(table, np.array(source, np.int32), MAX_LENGTH)

@@ -118,7 +118,7 @@ def _posteriors(
         _Direction(text, side, jumps_of(side), new_trellis(longest))
         for text, side in ((source, aligner.source), (target, aligner.target))
     )
-    knobs = np.array([E("DISC", 0.3) if aligner.uses_jumps else E("DISC1", 1e-9), E("TWIN", 3), E("MEAN", 1), E("SQRT", 0) if aligner.uses_jumps else E("SQRT1", 1)], np.float32)
+    knobs = np.array([E("DISC", 0.5) if aligner.uses_jumps else E("DISC1", 1e-9), E("TWIN", 3), E("MEAN", 1), E("SQRT", 0) if aligner.uses_jumps else E("SQRT1", 1)], np.float32)
     shard = _Shard(*directions, cells, aligner.twins, aligner.uses_jumps, knobs)
     _expect(shard, 1 + len(source.offsets) // _JUMP_SAMPLE_PAIRS, decoding)
     return shard

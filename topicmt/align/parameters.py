@@ -18,7 +18,7 @@ _DISTANCES = np.arange(-_REACH, _REACH)
 _JUMP_BINS = np.digitize(_DISTANCES, np.r_[-64, -40, -27, -19, -14, -10, -7:9, 11, 15, 20, 28, 41, 65])
 _CLASS_PRIOR = E("CPRIOR", 200)  # the jumps that a class borrows from all classes together
 _EMPTY_PROBABILITY = E("P0", 0.2)
-_SMOOTHING = E("SMOOTH", 10)  # counts, shared out by frequency, added to each word's translations
+_SMOOTHING = E("SMOOTH", 5)  # counts, shared out by frequency, added to each word's translations
 _NORM = E("NORM", 0)
 
 
@@ -49,7 +49,7 @@ def no_totals(forms: int) -> Totals:
 def _jump_weights(counts: Array) -> Array:
     binned = np.add.reduceat(counts, np.flatnonzero(np.diff(_JUMP_BINS, prepend=-1)), axis=1)
     widths = np.minimum(np.bincount(_JUMP_BINS), 64)
-    near_diagonal = widths * np.bincount(_JUMP_BINS, 1 / (1 + abs(_DISTANCES - 1)) ** E("JINIT", 1)) / np.bincount(_JUMP_BINS)
+    near_diagonal = widths * np.bincount(_JUMP_BINS, 1 / (1 + abs(_DISTANCES - 1)) ** E("JINIT", 0.7)) / np.bincount(_JUMP_BINS)
     shared = binned.sum(axis=0) + _CLASS_PRIOR * near_diagonal / near_diagonal.sum()
     smoothed = binned + _CLASS_PRIOR * shared / shared.sum()
     smoothed = smoothed / smoothed.sum(axis=1, keepdims=True) / widths

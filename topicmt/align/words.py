@@ -12,7 +12,7 @@ from topicmt.native.jit import Array
 from topicmt.text.normalising import fold_width
 
 _STEM_LETTERS = int(os.environ.get("STEM", 5))
-_RARE_BELOW = int(os.environ.get("RARE", 50))
+_RARE_BELOW = int(os.environ.get("RARE", 100))
 
 
 class Forms(NamedTuple):

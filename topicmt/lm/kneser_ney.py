@@ -7,7 +7,7 @@ import numpy as np
 from topicmt.corpus.sentences import START, UNKNOWN, Sentences
 from topicmt.lm.counting import Totals, adjusted_counts, counts_of_counts, totals_of, unigram_keys, windows_of
 from topicmt.lm.model import DEAD_END, NGRAM
-from topicmt.native.grouping import group, records
+from topicmt.native.grouping import group, key_order, records
 from topicmt.native.hashing import build_section, find_in_section
 from topicmt.native.jit import Array
 
@@ -82,7 +82,7 @@ def unigram_entries(smoothing: Smoothing, word_backoffs: Array) -> Array:
 
 def table_section(probabilities: Array, backoffs: Array, sections: int) -> dict[str, Array]:
     """One section of the n-gram table, and the first word of each n-gram in it, to spell them out by."""
-    ordered = probabilities.take(np.argsort(probabilities["key"]))
+    ordered = probabilities.take(key_order(probabilities["key"]))
     entries = records(NGRAM, key=ordered["key"], probability=ordered["value"], backoff=DEAD_END)
     slots = build_section(entries, sections)
     slots["backoff"][find_in_section(slots, sections, backoffs["key"])] = backoffs["value"]

@@ -65,20 +65,6 @@ def group(keys: Array, labels: Array | None = None) -> Groups:
     return Groups(groups.of_row, groups.first_row[:count])
 
 
-@kernel
-def _best_rows(of_row: Array, values: Array, best: Array) -> None:
-    for row in range(len(values)):
-        if values[row] > values[best[of_row[row]]]:
-            best[of_row[row]] = row
-
-
-def best_rows(groups: Groups, values: Array) -> Array:
-    """Each group's first row with its largest value."""
-    best = groups.first_row.copy()
-    _best_rows(groups.of_row, values, best)
-    return best
-
-
 def offsets_of(sizes: Array | list[int]) -> Array:
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
@@ -99,6 +85,26 @@ def order_by(labels: Array, count: int) -> tuple[Array, Array]:
     order = np.empty(len(labels), np.int64)
     _distribute(labels, offsets.copy(), order)
     return order, offsets
+
+
+@kernel
+def _mend_order(keys: Array, order: Array, packed: Array, row_bits: int) -> None:
+    """Insertion sort, for the few neighbours that differ only in the bits that held their rows."""
+    for at in range(len(order)):
+        row = order[at] = np.int64(packed[at]) & ((1 << row_bits) - 1)
+        while at and packed[at - 1] ^ packed[at] < np.uint64(1 << row_bits) and keys[order[at - 1]] > keys[row]:
+            order[at - 1], order[at] = row, order[at - 1]
+            at -= 1
+
+
+def key_order(keys: Array) -> Array:
+    """A stable argsort of hashed keys. Sorting them with their rows packed in is several times faster."""
+    keys, row_bits = np.require(keys, np.uint64, "CW"), len(keys).bit_length()
+    packed = keys >> row_bits << row_bits | np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    order = np.empty(len(keys), np.int64)
+    _mend_order(keys, order, packed, row_bits)
+    return order
 
 
 def ranges(starts: Array, lengths: Array) -> Array:

@@ -36,7 +36,8 @@ def _counts(exchange: Exchange, section_starts: Array, cluster: int) -> dict[str
     """By id in the pooled table, in order."""
     counts, bounds = exchange.receive_blocks(cluster)
     entries = counts["entry"] + np.repeat(section_starts[:-1], np.diff(bounds))
-    return {"entries": entries, "counts": counts["count"], "source_counts": counts["source_count"]}
+    order = np.argsort(entries, kind="stable")  # nearly in order already
+    return {"entries": entries[order], "counts": counts["count"][order], "source_counts": counts["source_count"][order]}
 
 
 def _write(

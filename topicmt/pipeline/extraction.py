@@ -22,7 +22,7 @@ from topicmt.pipeline.lexicon import counts_by_cluster
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
-from topicmt.rules.counting import count_rules, good_turing
+from topicmt.rules.counting import count_rules, good_turing, source_index
 from topicmt.rules.extraction import AlignedText, Side, extract_phrases
 from topicmt.store.arrays import load_array, save_arrays
 
@@ -59,12 +59,12 @@ def _count(
     folder: Path, settings: RuleSettings, exchanges: _Exchanges, by_cluster: Exchange, number: int
 ) -> tuple[Array, Array]:
     sections = exchanges.instances.receivers
-    section = count_rules(exchanges.instances.receive(number), settings, sections)
+    section = count_rules(exchanges.instances.receive(number), settings)
     asked = exchanges.questions.send(number, section.target_keys, sections_of(section.target_keys, sections))
     save_arrays(part_of(folder, "asked", number), rules=asked)
-    by_cluster.send(number, section.cluster_counts, section.clusters)
-    stored = {"slots": section.slots, "source_places": section.source_places, "rules": section.rules}
-    save_arrays(part_of(folder, "sections", number), **stored)
+    by_cluster.send(number, section.cluster_counts, section.cluster_counts["cluster"])
+    slots = source_index(section.sources, len(section.rules), sections)
+    save_arrays(part_of(folder, "sections", number), slots=slots, source_places=section.source_places, rules=section.rules)
     return section.counts_of_counts, section.orientations
 
 

@@ -39,9 +39,13 @@ def _sum(folder: Path, corpus: Corpus, exchange: Exchange, by_cluster: Exchange,
     sources = group(words_of(links["key"])[0], links["cluster"])
     source_counts = sources.sums(links["count"])[sources.of_row[cells.first_row]]
     of_clusters = records(
-        CLUSTER_COUNT, entry=pairs.of_row[cells.first_row], count=cells.sums(links["count"]), source_count=source_counts
+        CLUSTER_COUNT,
+        entry=pairs.of_row[cells.first_row],
+        count=cells.sums(links["count"]),
+        source_count=source_counts,
+        cluster=links["cluster"][cells.first_row],
     )
-    by_cluster.send(section, of_clusters, links["cluster"][cells.first_row])
+    by_cluster.send(section, of_clusters, of_clusters["cluster"])
     return tuple(
         np.bincount(words, counts, len(corpus.vocabulary(side))) for words, side in zip(words_of(keys), SIDES, strict=True)
     )

@@ -5,109 +5,204 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmt.config import RuleSettings
-from topicmt.native.grouping import Groups, best_rows, group, order_by, records
-from topicmt.native.hashing import FREE, MULTIPLIER, lay_out_section
-from topicmt.native.jit import Array
+from topicmt.native.grouping import key_order, new_map, slot_for
+from topicmt.native.hashing import FREE, MULTIPLIER, PREFETCH_DISTANCE, extend_key, lay_out_section
+from topicmt.native.intrinsics import bit_length, prefetch
+from topicmt.native.jit import Array, Record, inline, kernel
+from topicmt.native.ranking import HEAP_ENTRY, heap_drop_best, heap_push
 from topicmt.rules.table import LEXICAL_STEP, ORIENTATIONS, RULE, SHARE_STEP, SOURCE, SOURCE_PLACE
 
-CLUSTER_COUNT = np.dtype([("entry", "i8"), ("count", "u4"), ("source_count", "u4")])
+CLUSTER_COUNT = np.dtype([("entry", "u4"), ("count", "u4"), ("source_count", "u4"), ("cluster", "u4")])
 GOOD_TURING_COUNTS = 6  # counts below this are discounted
 _LEXICAL_RANKING_WEIGHT = 0.25
 
+# One target side of the source phrase in hand.
+_TALLY = np.dtype(
+    [
+        ("count", "i8"),
+        ("backward", "i4", (ORIENTATIONS,)),
+        ("forward", "i4", (ORIENTATIONS,)),
+        ("typical", "i8"),  # an instance with its commonest shape
+        ("typical_count", "i8"),
+        ("rule", "i8"),  # -1 if pruned
+    ],
+    align=True,
+)
+_WRITTEN = np.dtype([("sources", "i8"), ("rules", "i8"), ("cluster_counts", "i8")])
+
 
 class Section(NamedTuple):
-    slots: Array
+    sources: Array  # SOURCE records in order of key
     source_places: Array
     rules: Array
     target_keys: Array  # by rule: to ask for its target side's count with
-    cluster_counts: Array  # CLUSTER_COUNT records, in order of rule
-    clusters: Array  # the cluster of each
+    cluster_counts: Array
     counts_of_counts: Array  # before pruning
     orientations: Array  # [backward or forward, orientation]
 
 
-def _within_limit(source: Array, counts: Array, rules: Array, limit: int) -> Array:
-    """Which rules are among their source's `limit` best, by count and then by lexical weight."""
-    crowded = np.flatnonzero(np.bincount(source)[source] > limit)
-    lexical = (rules["source_lexical"][crowded] + rules["target_lexical"][crowded]) / rules["target_length"][crowded]
-    ranked = crowded[np.lexsort((-np.log(counts[crowded]) - _LEXICAL_RANKING_WEIGHT * lexical, source[crowded]))]
-    kept = np.ones(len(source), bool)
-    kept[ranked[limit:][source[ranked[limit:]] == source[ranked[:-limit]]]] = False
-    return kept
+class _Counting(NamedTuple):
+    instances: Array
+    per_source: int
+    max_singleton_length: int
+    out: Section
+    written: Array
+    tallies: Array
+    tally_of_row: Array
+    slots: Array
+    heap: Array
+    source_by_cluster: Array
 
 
-def _orientation_counts(pairs: Groups, orientations: Array) -> Array:
-    cells = len(pairs.first_row) * ORIENTATIONS
-    return np.bincount(pairs.of_row * ORIENTATIONS + orientations, minlength=cells).reshape(-1, ORIENTATIONS)
+@inline
+def _count_targets(counting: _Counting, rows: Array, slots: Array) -> int:
+    """Tally one source phrase's instances by target side. Returns how many sides there are."""
+    targets = 0
+    for at in range(len(rows)):
+        prefetch(counting.instances, rows[min(at + PREFETCH_DISTANCE, len(rows) - 1)])
+        instance = counting.instances[rows[at]]
+        slot = slots[slot_for(slots, instance.target_key, 0)]
+        if slot.value == 0:
+            targets = slot.value = targets + 1
+            tally = counting.tallies[targets - 1]
+            tally.count = tally.typical_count = 0
+            for way in range(ORIENTATIONS):
+                tally.backward[way] = tally.forward[way] = 0
+        counting.tally_of_row[at] = slot.value - 1
+        tally = counting.tallies[slot.value - 1]
+        tally.count += 1
+        tally.backward[instance.backward] += 1
+        tally.forward[instance.forward] += 1
+        shape = slots[slot_for(slots, extend_key(instance.target_key * MULTIPLIER, instance.shape), 0)]
+        shape.value += 1
+        if shape.value > tally.typical_count:
+            tally.typical, tally.typical_count = rows[at], shape.value
+    return targets
 
 
-def source_index(sorted_keys: Array, counts: Array | float, rules_of_source: Array, sections: int) -> Array:
-    places, size = lay_out_section(sorted_keys, sections)
-    slots = np.zeros(size, SOURCE)
-    slots["key"] = FREE
-    slots["key"][places], slots["count"][places] = sorted_keys, counts
-    slots["first_rule"][places + 1] = np.diff(rules_of_source)
-    slots["first_rule"] = np.cumsum(slots["first_rule"])
-    return slots
+@inline
+def _prune(counting: _Counting, tallies: Array) -> None:
+    """Keep the best, by count and then by lexical weight."""
+    size = 0
+    for at in range(len(tallies)):
+        tallies[at].rule = 0
+        if len(tallies) > counting.per_source:
+            typical = counting.instances[tallies[at].typical]
+            lexical = (typical.source_lexical + typical.target_lexical) / typical.target_length
+            size = heap_push(counting.heap, size, -np.log(tallies[at].count) - _LEXICAL_RANKING_WEIGHT * lexical, at)
+            if size > counting.per_source:
+                tallies[counting.heap[0].item].rule = -1
+                size = heap_drop_best(counting.heap, size)
 
 
-def _by_cluster(cluster: Array, rule: Array, source: Array) -> tuple[Array, Array]:
-    """From each instance's cluster, rule (-1 if pruned) and source phrase."""
-    sources = group(source, cluster)
-    rows = np.flatnonzero(rule >= 0)
-    rules = group(rule[rows], cluster[rows])
-    order, _ = order_by(rule[rows[rules.first_row]], 0)
-    rows = rows[rules.first_row[order]]
-    source_counts = sources.sizes()[sources.of_row[rows]]
-    counts = records(CLUSTER_COUNT, entry=rule[rows], count=rules.sizes()[order], source_count=source_counts)
-    return counts, cluster[rows]
+@inline
+def _lexical_steps(weight: float) -> float:
+    return min(weight / LEXICAL_STEP + 0.5, 2**16 - 1)
 
 
-def count_rules(instances: Array, settings: RuleSettings, sections: int) -> Section:
-    sources = group(instances["source_key"])
-    places = instances["source_start"]
-    repeated = sources.sums(places != places[sources.first_row][sources.of_row]) > 0
-    useful = repeated[sources.of_row] | (instances["source_length"] <= settings.max_singleton_length)
-    instances, source = instances.compress(useful), sources.of_row[useful]
-    source_counts = sources.sizes()
+@inline
+def _write_rule(counting: _Counting, tally: Record) -> None:
+    written, typical = counting.written[0], counting.instances[tally.typical]
+    tally.rule, written.rules = written.rules, written.rules + 1
+    rule, counting.out.target_keys[tally.rule] = counting.out.rules[tally.rule], typical.target_key
+    rule.target_start, rule.target_length = typical.target_start, typical.target_length
+    rule.shape, rule.count = typical.shape, tally.count
+    rule.source_lexical = _lexical_steps(typical.source_lexical)
+    rule.target_lexical = _lexical_steps(typical.target_lexical)
+    steps = 1 / (tally.count * SHARE_STEP)
+    for way in range(ORIENTATIONS):
+        rule.backward[way], rule.forward[way] = tally.backward[way] * steps + 0.5, tally.forward[way] * steps + 0.5
 
-    pair_keys = instances["source_key"] * MULTIPLIER + instances["target_key"]
-    pairs = group(pair_keys)
-    counts = pairs.sizes()
-    shapes = group(pair_keys * MULTIPLIER + instances["shape"].view(np.uint64))
-    typical = instances.take(best_rows(pairs, shapes.sizes()[shapes.of_row]))
-    source_of_pair = source[pairs.first_row]
-    kept = np.flatnonzero(_within_limit(source_of_pair, counts, typical, settings.per_source))
 
-    # Rules lie in the order of their source's key, as the index needs.
-    phrases = group(source_of_pair[kept])
-    phrase_rows = typical.take(kept[phrases.first_row])
-    by_key = np.argsort(phrase_rows["source_key"])
-    rank = np.empty_like(by_key)
-    rank[by_key] = np.arange(len(by_key))
-    order, rules_of_source = order_by(rank[phrases.of_row], len(rank))
-    phrase_rows, kept = phrase_rows.take(by_key), kept[order]
-    typical = typical.take(kept)
+@inline
+def _write_cluster_counts(counting: _Counting, rows: Array, slots: Array) -> None:
+    written, counts, first = counting.written[0], counting.out.cluster_counts, counting.written[0].cluster_counts
+    for at in range(len(rows)):
+        cluster, rule = counting.instances[rows[at]].cluster, counting.tallies[counting.tally_of_row[at]].rule
+        counting.source_by_cluster[cluster] += 1
+        if rule >= 0:
+            slot = slots[slot_for(slots, np.uint64(rule << 16 | cluster), 0)]
+            if slot.value == 0:
+                new = counts[written.cluster_counts]
+                new.entry, new.cluster, new.count = rule, cluster, 0
+                slot.value = written.cluster_counts = written.cluster_counts + 1
+            counts[slot.value - 1].count += 1
+    for count in counts[first : written.cluster_counts]:
+        count.source_count = counting.source_by_cluster[count.cluster]
+    for row in rows:
+        counting.source_by_cluster[counting.instances[row].cluster] = 0
 
-    orientations = [_orientation_counts(pairs, instances[side]) for side in ("backward", "forward")]
-    backward, forward = (np.rint(each[kept] / (counts[kept, None] * SHARE_STEP)) for each in orientations)
-    lexical = {
-        name: np.rint(np.minimum(typical[name] / LEXICAL_STEP, 2**16 - 1))
-        for name in ("source_lexical", "target_lexical")
-    }
-    copied = {name: typical[name] for name in ("target_start", "shape", "target_length")}
-    rule_of_pair = np.full(len(counts), -1)
-    rule_of_pair[kept] = np.arange(len(kept))
-    phrase_counts = source_counts[source_of_pair[kept[rules_of_source[:-1]]]]
-    return Section(
-        source_index(phrase_rows["source_key"], phrase_counts, rules_of_source, sections),
-        records(SOURCE_PLACE, start=phrase_rows["source_start"], length=phrase_rows["source_length"]),
-        records(RULE, **copied, **lexical, count=counts[kept], backward=backward, forward=forward),
-        typical["target_key"],
-        *_by_cluster(instances["cluster"], rule_of_pair[pairs.of_row], source),
-        np.bincount(np.minimum(counts, GOOD_TURING_COUNTS + 1), minlength=GOOD_TURING_COUNTS + 2)[:-1],
-        np.array([np.bincount(instances[side], minlength=ORIENTATIONS) for side in ("backward", "forward")]),
+
+@inline
+def _count_source(counting: _Counting, rows: Array) -> None:
+    first, out, written = counting.instances[rows[0]], counting.out, counting.written[0]
+    stands_once = first.source_start == counting.instances[rows[-1]].source_start
+    if stands_once and first.source_length > counting.max_singleton_length:
+        return
+    source, place = out.sources[written.sources], out.source_places[written.sources]
+    source.key, source.first_rule, source.count = first.source_key, written.rules, len(rows)
+    place.start, place.length = first.source_start, first.source_length
+    written.sources += 1
+    slots = counting.slots[: 1 << bit_length(3 * len(rows))]  # three keys a row at most
+    for slot in slots:
+        slot.value = 0
+    tallies = counting.tallies[: _count_targets(counting, rows, slots)]
+    _prune(counting, tallies)
+    for tally in tallies:
+        out.counts_of_counts[min(tally.count, GOOD_TURING_COUNTS + 1)] += 1
+        for way in range(ORIENTATIONS):
+            out.orientations[0, way] += tally.backward[way]
+            out.orientations[1, way] += tally.forward[way]
+        if tally.rule >= 0:
+            _write_rule(counting, tally)
+    _write_cluster_counts(counting, rows, slots)
+
+
+@kernel
+def _count(counting: _Counting, order: Array) -> None:
+    first = 0
+    for end in range(1, len(order) + 1):
+        prefetch(counting.instances, order[min(end + PREFETCH_DISTANCE, len(order) - 1)])
+        key = counting.instances[order[first]].source_key
+        if end == len(order) or counting.instances[order[end]].source_key != key:
+            _count_source(counting, order[first:end])
+            first = end
+
+
+def count_rules(instances: Array, settings: RuleSettings) -> Section:
+    """`instances` are in the corpus's order."""
+    most = len(instances)  # only the pages written to take memory
+    out = Section(
+        *(np.zeros(most, dtype) for dtype in (SOURCE, SOURCE_PLACE, RULE, np.uint64, CLUSTER_COUNT)),
+        np.zeros(GOOD_TURING_COUNTS + 2, np.int64),
+        np.zeros((2, ORIENTATIONS), np.int64),
     )
+    counting = _Counting(
+        instances,
+        settings.per_source,
+        settings.max_singleton_length,
+        out,
+        written=np.zeros(1, _WRITTEN),
+        tallies=np.empty(most, _TALLY),
+        tally_of_row=np.empty(most, np.int64),
+        slots=new_map(2 * most),
+        heap=np.empty(settings.per_source + 1, HEAP_ENTRY),
+        source_by_cluster=np.zeros(2**16, np.int64),
+    )
+    _count(counting, key_order(instances["source_key"]))
+    sources, rules, cluster_counts = counting.written[0].tolist()
+    sizes = sources, sources, rules, rules, cluster_counts, GOOD_TURING_COUNTS + 1, None
+    return Section(*(array[:size] for array, size in zip(out, sizes, strict=True)))
+
+
+def source_index(sources: Array, rules: int, sections: int) -> Array:
+    """One section of the index. A free slot has the next source's first rule, so it ends the one before."""
+    places, size = lay_out_section(sources["key"], sections)
+    slots = np.zeros(size, SOURCE)
+    slots["key"], slots["first_rule"] = FREE, rules
+    np.put(slots, places, sources)
+    slots["first_rule"] = np.minimum.accumulate(slots["first_rule"][::-1])[::-1]
+    return slots
 
 
 def good_turing(counts_of_counts: Array) -> Array:
