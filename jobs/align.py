@@ -1,4 +1,4 @@
-"""spark-submit jobs/align.py ARGUMENTS: `topicmt train`, as far as the align stage. Prints that stage's folder."""
+"""For spark-submit: `topicmt train` as far as the align stage, whose folder it prints."""
 
 import sys
 

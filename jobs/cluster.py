@@ -1,4 +1,4 @@
-"""spark-submit jobs/cluster.py ARGUMENTS: `topicmt train`, as far as the cluster stage. Prints that stage's folder."""
+"""For spark-submit: `topicmt train` as far as the cluster stage, whose folder it prints."""
 
 import sys
 

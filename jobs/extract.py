@@ -1,4 +1,4 @@
-"""spark-submit jobs/extract.py ARGUMENTS: `topicmt train`, as far as the extract stage. Prints that stage's folder."""
+"""For spark-submit: `topicmt train` as far as the extract stage, whose folder it prints."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""spark-submit jobs/ingest.py ARGUMENTS: `topicmt train`, as far as the ingest stage. Prints that stage's folder."""
+"""For spark-submit: `topicmt train` as far as the ingest stage, whose folder it prints."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""spark-submit jobs/lm.py ARGUMENTS: `topicmt train`, as far as the lm stage. Prints that stage's folder."""
+"""For spark-submit: `topicmt train` as far as the lm stage, whose folder it prints."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""spark-submit jobs/train.py ARGUMENTS: `topicmt train`."""
+"""For spark-submit: `topicmt train`."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""spark-submit jobs/tune.py ARGUMENTS: `topicmt tune`."""
+"""For spark-submit: `topicmt tune`."""
 
 import sys
 

@@ -22,7 +22,10 @@ def schemas() -> dict[str, Any]:
         ]
         for name, schema in PUBLIC_TABLES.items()
     }
-    return tables | {"config.schema.json": Config.model_json_schema(), "manifest.schema.json": Manifest.model_json_schema()}
+    return tables | {
+        "config.schema.json": Config.model_json_schema(),
+        "manifest.schema.json": Manifest.model_json_schema(),
+    }
 
 
 if __name__ == "__main__":

@@ -15,7 +15,9 @@ ROOT = Path(__file__).parent.parent
 
 def test_the_schemas_are_in_step_with_the_code():
     generated = runpy.run_path(str(ROOT / "schemas/generate.py"))["schemas"]()
-    assert {path.name: json.loads(path.read_text()) for path in ROOT.glob("schemas/*.json")} == generated, "run: make schemas"
+    assert {path.name: json.loads(path.read_text()) for path in ROOT.glob("schemas/*.json")} == generated, (
+        "run: make schemas"
+    )
 
 
 def test_set_overrides_the_file(tmp_path):

@@ -7,8 +7,22 @@ are about kitchens or about turbines, and `лезво` is a knife in one and a b
 import random
 
 NOUNS = {
-    "kitchen": {"хлеб": "bread", "повар": "cook", "сыр": "cheese", "стол": "table", "суп": "soup", "лезво": "knife"},
-    "turbine": {"вал": "shaft", "ротор": "rotor", "пар": "steam", "корпус": "casing", "насос": "pump", "лезво": "blade"},
+    "kitchen": {
+        "хлеб": "bread",
+        "повар": "cook",
+        "сыр": "cheese",
+        "стол": "table",
+        "суп": "soup",
+        "лезво": "knife",
+    },
+    "turbine": {
+        "вал": "shaft",
+        "ротор": "rotor",
+        "пар": "steam",
+        "корпус": "casing",
+        "насос": "pump",
+        "лезво": "blade",
+    },
 }
 ADJECTIVES = {"нов": "new", "стар": "old", "горяч": "hot", "мал": "small"}
 VERBS = {"режет": "cuts", "держит": "holds", "двигает": "moves", "греет": "heats"}
@@ -33,7 +47,12 @@ def pairs(documents, lines=10, seed=0):
             subject, thing = _noun_phrase(topic, chance), _noun_phrase(topic, chance)
             verb = chance.choice(sorted(VERBS))
             source, target = f"{subject[0]} {thing[0]} {verb}.", f"{subject[1]} {VERBS[verb]} {thing[1]}."
-            row = {"ru": source.capitalize(), "en": target.capitalize(), "doc_id": f"{seed}-{document}", "domain": topic}
+            row = {
+                "ru": source.capitalize(),
+                "en": target.capitalize(),
+                "doc_id": f"{seed}-{document}",
+                "domain": topic,
+            }
             rows.append(row)
     return rows
 

@@ -17,74 +17,78 @@ class _Section(BaseModel):
 
 
 class CorpusSettings(_Section):
-    max_words: int = Field(200, ge=1, le=1000)
+    max_words: int = Field(default=200, ge=1, le=1000)
     """Pairs with more tokens than this on a side are left out."""
-    max_ratio: float = Field(9.0, ge=1)
+    max_ratio: float = Field(default=9.0, ge=1)
     """Pairs with one side more than this many times the other's length are left out."""
-    lines_per_document: int = Field(20, ge=1)
+    lines_per_document: int = Field(default=20, ge=1)
     """Without document ids, this many neighbouring lines count as a document."""
-    shard_pairs: int = Field(60_000, ge=1)
+    shard_pairs: int = Field(default=60_000, ge=1)
     """The most pairs in one task. A task's memory grows with it."""
 
 
 class TopicSettings(_Section):
-    clusters: int | None = Field(None, ge=1, le=1000)
+    clusters: int | None = Field(default=None, ge=1, le=1000)
     """How many clusters to make. By default it follows from the corpus's size."""
-    sample_documents: int = Field(20_000, ge=1)
+    sample_documents: int = Field(default=20_000, ge=1)
     """The centroids are fitted on about this many documents at most."""
-    lm_order: int = Field(3, ge=2, le=6)
+    lm_order: int = Field(default=3, ge=2, le=6)
     """The order of each cluster's language model."""
 
 
 class AlignSettings(_Section):
-    model1_iterations: int = Field(4, ge=1)
+    model1_iterations: int = Field(default=4, ge=1)
     """EM iterations of IBM Model 1."""
-    hmm_iterations: int = Field(2, ge=1)
+    hmm_iterations: int = Field(default=2, ge=1)
     """EM iterations of the HMM."""
-    threshold: float = Field(0.3, gt=0, lt=1)
+    threshold: float = Field(default=0.3, gt=0, lt=1)
     """The posterior that a link needs. Lower gives more links and fewer rules."""
 
 
 class RuleSettings(_Section):
-    max_length: int = Field(7, ge=1, le=7)
+    max_length: int = Field(default=7, ge=1, le=7)
     """The most tokens on a side of a phrase pair."""
-    per_source: int = Field(40, ge=1)
+    per_source: int = Field(default=40, ge=1)
     """The most translations kept for a source phrase."""
-    max_singleton_length: int = Field(7, ge=1, le=7)
-    """Longer source phrases are kept only if they stand in more than one place in the corpus."""
+    max_loose_length: int = Field(default=2, ge=1, le=7)
+    """A longer source phrase seen only once keeps only the rule whose four end words are all linked."""
 
 
 class LmSettings(_Section):
-    order: int = Field(5, ge=2, le=6)
+    order: int = Field(default=5, ge=2, le=6)
     """The longest n-gram."""
-    prune: list[int] = [0]
-    """For each order from 1, n-grams seen this often or less are dropped. The last figure repeats."""
+    prune: list[int] | None = None
+    """For each order from 1, n-grams seen this often or less are dropped. The last figure repeats.
+    By default [0], or [0, 0, 0, 1] from five million words on, where it costs next to nothing."""
+
+    def pruning_for(self, words: int) -> list[int]:
+        return self.prune or ([0] if words < 5_000_000 else [0, 0, 0, 1])
 
     @field_validator("prune")
     @classmethod
-    def _keeps_every_suffix(cls, prune: list[int]) -> list[int]:
-        if prune[:1] != [0] or prune != sorted(prune):
+    def _keeps_every_suffix(cls, prune: list[int] | None) -> list[int] | None:
+        if prune is not None and (prune[:1] != [0] or prune != sorted(prune)):
             raise ValueError("it must start with 0 and never fall")
         return prune
 
 
 class SearchSettings(_Section):
-    beam: int = Field(100, ge=1, le=100_000)
+    beam: int = Field(default=80, ge=1, le=100_000)
     """Hypotheses kept for each number of words covered."""
-    distortion_limit: int | None = Field(None, ge=0, le=40)
+    distortion_limit: int | None = Field(default=None, ge=0, le=40)
     """The longest jump, in source words. By default it follows from the corpus's word links."""
-    options: int = Field(20, ge=1, le=1000)
+    options: int = Field(default=20, ge=1, le=1000)
     """The most translations tried for a source phrase."""
 
 
 class TuneSettings(_Section):
-    rounds: int = Field(10, ge=1)
-    """The most times that the dev set is decoded and the weights refitted."""
-    nbest: int = Field(100, ge=2)
+    rounds: int = Field(default=8, ge=1)
+    """How many times the dev set is decoded and the weights refitted."""
+    nbest: int = Field(default=100, ge=2)
     """Translations of each dev sentence added in a round."""
-    held_out_pairs: int = Field(2000, ge=1)
+    held_out_pairs: int = Field(default=2000, ge=1)
     """Without a dev set, about this many pairs are held out, and at most a tenth of the corpus."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """Seeds the perturbation of the starting weights."""
 
 
@@ -101,7 +105,7 @@ class Config(_Section):
 
 
 def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         flat |= _flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
     return flat

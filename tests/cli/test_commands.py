@@ -9,7 +9,9 @@ LINE, TRANSLATION = "Повар хлеб режет.", "The cook cuts the bread.
 
 
 def test_translate_gives_a_line_for_each_line_whatever_the_locale(command, trained):
-    result = command("translate", trained.model, text=f"{LINE}\r\n\nЩЩ\u2028ЩЩ", env=os.environ | {"LC_ALL": "C"})
+    result = command(
+        "translate", trained.model, text=f"{LINE}\r\n\nЩЩ\u2028ЩЩ", env=os.environ | {"LC_ALL": "C"}
+    )
     assert (result.stdout, result.stderr) == (f"{TRANSLATION}\n\nЩЩ ЩЩ\n", "")
 
 
@@ -28,17 +30,23 @@ def test_translating_imports_nothing_heavy(command, trained):
     result = command("translate", trained.model, text=LINE, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "numba" in imported
-    assert not imported & {"pyspark", "pandas", "pyarrow", "sklearn", "pydantic"}
+    assert not imported & {"pyspark", "pandas", "pyarrow", "sklearn", "scipy.linalg"}
 
 
 def test_json_has_the_score_and_the_alternatives(command, trained):
     result = json.loads(command("translate", trained.model, "--json", "--nbest", 3, text=LINE).stdout)
-    assert (result["translation"], len(result["nbest"]), result["nbest"][0]["score"]) == (TRANSLATION, 3, result["score"])
+    assert (result["translation"], len(result["nbest"]), result["nbest"][0]["score"]) == (
+        TRANSLATION,
+        3,
+        result["score"],
+    )
 
 
 def test_evaluate_prints_sacrebleus_scores(command, trained, tmp_path):
     (tmp_path / "test.tsv").write_text(f"{LINE}\t{TRANSLATION}\n", "utf-8")
-    scores = json.loads(command("evaluate", trained.model, tmp_path / "test.tsv", "--json", "-o", tmp_path / "out").stdout)
+    scores = json.loads(
+        command("evaluate", trained.model, tmp_path / "test.tsv", "--json", "-o", tmp_path / "out").stdout
+    )
     assert (scores["bleu"], scores["chrf"]) == pytest.approx((100, 100))
     assert "case:mixed|eff:no|tok:13a" in scores["signature"]
     assert (tmp_path / "out").read_text() == TRANSLATION + "\n"
@@ -56,7 +64,10 @@ def test_a_failed_translation_leaves_the_output_file_alone(command, trained, tmp
     [
         (["translate", "nowhere"], "not a topicmt model"),
         (["train", "nowhere", "--source", "ja", "--target", "en", "--out", "m"], "No corpus at nowhere"),
-        (["train", "x", "--source", "ja", "--target", "en", "--out", "m", "--set", "lm.ordr=3"], "nearest is lm.order"),
+        (
+            ["train", "x", "--source", "ja", "--target", "en", "--out", "m", "--set", "lm.ordr=3"],
+            "nearest is lm.order",
+        ),
     ],
 )
 def test_a_wrong_call_gets_one_line_and_status_2(command, tmp_path, arguments, message):

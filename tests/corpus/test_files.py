@@ -11,7 +11,12 @@ from topicmt.corpus.cleaning import read_evaluation_set
 from topicmt.corpus.files import find_files, reading_of
 from topicmt.text.normalising import normalise
 
-PAIRS = [("「刃」だ", '"Blade" it is, a|||b'), ("007", "NA"), ("無", "null"), ("軸と軸受", "shaft and bearing")]
+PAIRS = [
+    ("「刃」だ", '"Blade" it is, a|||b'),
+    ("007", "NA"),
+    ("無", "null"),
+    ("軸と軸受", "shaft and bearing"),
+]
 TSV = "ja\ten\n" + "".join(f"{source}\t{target}\n" for source, target in PAIRS)
 CSV = 'ja,en\n「刃」だ,"""Blade"" it is, a|||b"\n007,NA\n無,null\n軸と軸受,"shaft and\nbearing"\n'
 JSONL = "".join(json.dumps({"translation": {"ja": source, "en": target}}) + "\n" for source, target in PAIRS)
@@ -37,13 +42,25 @@ def saved(folder, name, content):
         ("a.tsv", TSV.encode("cp932"), {"encoding": "Shift-JIS"}),
         ("a.tsv", TSV.encode("gb18030"), {"encoding": "gb18030"}),
         ("a.tsv.gz", gzip.compress(TSV.encode()), {}),
-        ("a.tsv", "My memory\n\n" + TSV.replace("ja\ten", "ja-JP\t Target ").replace("\n007", "\n\t\n007"), {}),
+        (
+            "a.tsv",
+            "My memory\n\n" + TSV.replace("ja\ten", "ja-JP\t Target ").replace("\n007", "\n\t\n007"),
+            {},
+        ),
         *(("a.tsv", TSV.replace("shaft and", f"shaft{mark}and"), {}) for mark in "\r\u2028\x85\f"),
         ("a.csv", CSV, {}),
-        ("a.csv", 'JA;EN\n「刃」だ;"""Blade"" it is, a|||b"\n007;NA\n無;null\n軸と軸受;shaft and bearing', {}),
+        (
+            "a.csv",
+            'JA;EN\n「刃」だ;"""Blade"" it is, a|||b"\n007;NA\n無;null\n軸と軸受;shaft and bearing',
+            {},
+        ),
         ("a.jsonl", JSONL, {}),
         ("a.ja-en", "".join(f"{source} ||| {target}\n" for source, target in PAIRS), {}),
-        ("a.txt", "".join(f"0.9 ||| D1 ||| {s} ||| {t}\n" for s, t in PAIRS), {"columns": "score,doc_id,ja,en"}),
+        (
+            "a.txt",
+            "".join(f"0.9 ||| D1 ||| {s} ||| {t}\n" for s, t in PAIRS),
+            {"columns": "score,doc_id,ja,en"},
+        ),
     ],
 )
 def test_each_way_of_saving_gives_the_same_pairs(tmp_path, name, content, options):
@@ -70,9 +87,19 @@ def test_catalogues_give_both_plural_forms_and_mark_what_is_unusable(tmp_path):
     )
     reading = reading_of("ja", "en")
     rows = list(find_files(path, reading)[0].rows(reading))
-    assert [(row.line, row.rejected) for row in rows] == [(4, None), (4, None), (9, "fuzzy"), (13, "untranslated")]
+    assert [(row.line, row.rejected) for row in rows] == [
+        (4, None),
+        (4, None),
+        (9, "fuzzy"),
+        (13, "untranslated"),
+    ]
     polib.pofile(str(path)).save_as_mofile(str(tmp_path / "app.mo"))
-    assert read(path) == read(tmp_path / "app.mo") == read(tmp_path) == [("ファイル", "a file"), ("ファイル", "files")]
+    assert (
+        read(path)
+        == read(tmp_path / "app.mo")
+        == read(tmp_path)
+        == [("ファイル", "a file"), ("ファイル", "files")]
+    )
 
 
 @pytest.mark.parametrize(

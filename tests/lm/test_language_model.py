@@ -6,7 +6,6 @@ import kenlm
 import numpy as np
 import pytest
 
-from topicmt.config import LmSettings
 from topicmt.corpus.sentences import END, FIRST_WORD, START, UNKNOWN, sentences_from
 from topicmt.lm.arpa import write_arpa
 from topicmt.lm.kneser_ney import estimate_whole
@@ -30,8 +29,15 @@ TRAIN, TEST = random_text(1500, 0), [*random_text(60, 1), [UNKNOWN, 3, UNKNOWN]]
 
 def textbook_scorer(text, order):
     padded = [(START, *sentence, END) for sentence in text]
-    seen = Counter(s[max(0, end - n) : end] for s in padded for end in range(2, len(s) + 1) for n in range(1, min(order, end) + 1))
-    counts = Counter({ngram: count for ngram, count in seen.items() if len(ngram) == order or ngram[0] == START})
+    seen = Counter(
+        s[max(0, end - n) : end]
+        for s in padded
+        for end in range(2, len(s) + 1)
+        for n in range(1, min(order, end) + 1)
+    )
+    counts = Counter(
+        {ngram: count for ngram, count in seen.items() if len(ngram) == order or ngram[0] == START}
+    )
     counts.update(ngram[1:] for ngram in seen if len(ngram) > 1)
 
     @cache
@@ -50,11 +56,15 @@ def textbook_scorer(text, order):
             return probability(ngram[1:])
         discount, siblings = discounts(len(ngram)), following[ngram[:-1]]
         spare = sum(discount[min(count, 3)] for count in siblings)
-        return (counts[ngram] - discount[min(counts[ngram], 3)] + spare * probability(ngram[1:])) / sum(siblings)
+        return (counts[ngram] - discount[min(counts[ngram], 3)] + spare * probability(ngram[1:])) / sum(
+            siblings
+        )
 
     def score(sentence):
         words = (START, *sentence, END)
-        return sum(math.log(probability(words[max(0, end - order) : end])) for end in range(2, len(words) + 1))
+        return sum(
+            math.log(probability(words[max(0, end - order) : end])) for end in range(2, len(words) + 1)
+        )
 
     return score
 
@@ -70,18 +80,21 @@ def scores(folder, text=TEST):
 
 @pytest.mark.parametrize("order", [2, 3, 5])
 def test_scores_are_the_textbooks(tmp_path, order):
-    assert scores(whole(tmp_path / "lm", TRAIN, order)) == pytest.approx(list(map(textbook_scorer(TRAIN, order), TEST)), abs=1e-3)
+    assert scores(whole(tmp_path / "lm", TRAIN, order)) == pytest.approx(
+        list(map(textbook_scorer(TRAIN, order), TEST)), abs=1e-3
+    )
 
 
 def test_spark_gives_the_same_model_as_one_bucket(spark, tmp_path):
     shards = [sentences_from(TRAIN[at::3]) for at in range(3)]
-    summary = estimate(spark, tmp_path, partial(list.__getitem__, shards), 3, len(WORDS), LmSettings())
+    summary = estimate(spark, tmp_path, partial(list.__getitem__, shards), 3, len(WORDS), 5, [0])
     join_language_model(tmp_path, summary["sections"], tmp_path / "joined")
     assert scores(tmp_path / "joined") == pytest.approx(scores(whole(tmp_path / "lm", TRAIN, 5)), abs=1e-4)
 
 
 @pytest.mark.parametrize(
-    ("text", "order", "prune"), [(TRAIN, 5, [0]), (TRAIN, 6, [0]), (TRAIN, 4, [0, 1, 2]), ([[7, 8], [7, 8]], 5, [0])]
+    ("text", "order", "prune"),
+    [(TRAIN, 5, [0]), (TRAIN, 6, [0]), (TRAIN, 4, [0, 1, 2]), ([[7, 8], [7, 8]], 5, [0])],
 )
 def test_kenlm_reads_our_arpa_and_agrees(tmp_path, text, order, prune):
     folder = whole(tmp_path / "lm", text, order, prune)

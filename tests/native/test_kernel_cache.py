@@ -2,12 +2,16 @@ import os
 import subprocess
 import sys
 
-PROGRAM = "import numpy; from topicmt.native.grouping import order_by; print(order_by(numpy.array([1, 0]), 2)[0])"
+PROGRAM = (
+    "import numpy; from topicmt.native.grouping import order_by; print(order_by(numpy.array([1, 0]), 2)[0])"
+)
 
 
 def run(cache):
     environment = os.environ | {"TOPICMT_CACHE": str(cache)}
-    return subprocess.run([sys.executable, "-c", PROGRAM], env=environment, capture_output=True, text=True).stdout
+    return subprocess.run(
+        [sys.executable, "-c", PROGRAM], env=environment, capture_output=True, text=True
+    ).stdout
 
 
 def test_a_damaged_cache_is_compiled_again(tmp_path):

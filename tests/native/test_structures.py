@@ -30,7 +30,10 @@ def test_key_order_is_a_stable_sort(keys):
 def test_a_table_finds_its_keys_and_no_others(count, sections):
     keys, others = np.random.default_rng(0).integers(0, 2**64, (2, 5000), np.uint64)
     entries = records(SLOT, key=np.sort(keys[:count]), value=np.arange(count))
-    parts = [build_section(entries[sections_of(entries["key"], sections) == at], sections) for at in range(sections)]
+    parts = [
+        build_section(entries[sections_of(entries["key"], sections) == at], sections)
+        for at in range(sections)
+    ]
     table = Table(np.concatenate(parts), np.cumsum([0, *map(len, parts)]))
     assert table.slots["value"][find_all(table, entries["key"])].tolist() == list(range(count))
     assert (find_all(table, others) == -1).all()

@@ -21,7 +21,9 @@ def corpus_of(trained):
     folder = trained.stage("ingest")
     rows = pq.read_table(folder / "corpus").to_pylist()
     for side in ("source", "target"):
-        words = {row["id"]: row["word"] for row in pq.read_table(folder / f"{side}_vocabulary.parquet").to_pylist()}
+        words = {
+            row["id"]: row["word"] for row in pq.read_table(folder / f"{side}_vocabulary.parquet").to_pylist()
+        }
         for row in rows:
             row[side] = [words[word] for word in row[side]]
     return rows
@@ -30,11 +32,19 @@ def corpus_of(trained):
 def test_ingest_keeps_each_pairs_text_and_place(trained):
     assert pq.read_table(trained.stage("ingest") / "corpus").schema.names == CORPUS.names
     rows, rejects = corpus_of(trained), pq.read_table(trained.model / "rejects.parquet")
-    assert sorted([row["line"] for row in rows] + rejects["line"].to_pylist()) == list(range(2, len(trained.rows) + 2))
+    assert sorted([row["line"] for row in rows] + rejects["line"].to_pylist()) == list(
+        range(2, len(trained.rows) + 2)
+    )
     for row in rows:
         original = trained.rows[row["line"] - 2]
-        text = "".join(" " * spaced + word for spaced, word in zip(row["target_spaced"], row["target"], strict=True))
-        assert (text, row["doc_id"], row["file"]) == (" " + original["en"].lower(), original["doc_id"], "train.tsv")
+        text = "".join(
+            " " * spaced + word for spaced, word in zip(row["target_spaced"], row["target"], strict=True)
+        )
+        assert (text, row["doc_id"], row["file"]) == (
+            " " + original["en"].lower(),
+            original["doc_id"],
+            "train.tsv",
+        )
 
 
 def test_pairs_of_the_dev_set_are_left_out(trained):
@@ -46,11 +56,19 @@ def test_pairs_of_the_dev_set_are_left_out(trained):
 def test_clusters_are_the_topics(trained):
     keys, clusters = load_arrays(trained.stage("cluster") / "documents", ["keys", "clusters"])
     cluster_of = dict(zip(keys.tolist(), clusters.tolist(), strict=True))
-    assert len({(cluster_of[row["document"]], row["domain"]) for row in corpus_of(trained)}) == len(set(clusters)) == 2
+    assert (
+        len({(cluster_of[row["document"]], row["domain"]) for row in corpus_of(trained)})
+        == len(set(clusters))
+        == 2
+    )
 
 
 def test_links_join_words_that_translate_each_other(trained):
-    right = {*toy.VERBS.items(), *toy.ADJECTIVES.items(), *(pair for nouns in toy.NOUNS.values() for pair in nouns.items())}
+    right = {
+        *toy.VERBS.items(),
+        *toy.ADJECTIVES.items(),
+        *(pair for nouns in toy.NOUNS.values() for pair in nouns.items()),
+    }
     shards = [load_links(folder) for folder in sorted((trained.stage("align") / "links").iterdir())]
     by_row = [each.tolist() for links in shards for each in np.split(links.pairs, links.offsets[1:-1])]
     found = expected = 0
@@ -64,7 +82,9 @@ def test_links_join_words_that_translate_each_other(trained):
 def test_each_rule_knows_its_target_sides_count(trained):
     folder = trained.model / "pooled/rules"
     table, stored = load_rule_table(folder), load_array(folder, "target_counts")
-    targets = [tuple(table.target_text[rule["target_start"] :][: rule["target_length"]]) for rule in table.rules]
+    targets = [
+        tuple(table.target_text[rule["target_start"] :][: rule["target_length"]]) for rule in table.rules
+    ]
     kept = Counter()
     for target, count in zip(targets, table.rules["count"].tolist(), strict=True):
         kept[target] += count
@@ -79,8 +99,11 @@ def test_the_clusters_counts_add_up_to_the_pooled_ones(trained):
         "lexicon": load_lexicon(trained.model / "pooled/lexicon").counts,
     }
     for name, counts in pooled.items():
-        parts = [load_arrays(cluster / name, ["entries", "counts"]) for cluster in (trained.model / "clusters").iterdir()]
-        assert all((np.diff(entries) > 0).all() for entries, _ in parts)
+        parts = [
+            load_arrays(cluster / name, ["entries", "counts"])
+            for cluster in (trained.model / "clusters").iterdir()
+        ]
+        assert all((entries[1:] > entries[:-1]).all() for entries, _ in parts)
         assert sum(np.bincount(*part, len(counts)) for part in parts).tolist() == counts.tolist()
 
 
@@ -91,7 +114,11 @@ def test_a_cluster_has_its_own_translations_and_language_model(trained, translat
         is_kitchen = "суп" in json.loads((cluster / "cluster.json").read_text("utf-8"))["top_terms"]
         own, other = ("knife", "blade") if is_kitchen else ("blade", "knife")
         entries = load_array(cluster / "lexicon", "entries")
-        translations = {target.word(word) for word in targets[entries][sources[entries] == source.id_of("лезво")]}
+        translations = {
+            target.word(word) for word in targets[entries][sources[entries] == source.id_of("лезво")]
+        }
         assert translations & {own, other} == {own}
-        text = sentences_from([[target.id_of("the"), target.id_of(word), target.id_of("cuts")] for word in (own, other)])
+        text = sentences_from(
+            [[target.id_of("the"), target.id_of(word), target.id_of("cuts")] for word in (own, other)]
+        )
         assert np.diff(score_sentences(load_language_model(cluster / "lm"), text)) < -3

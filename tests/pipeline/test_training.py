@@ -22,15 +22,32 @@ def manifest(model):
 
 def test_the_tuned_model_translates_unseen_text(trained, tmp_path):
     Manifest.model_validate(manifest(trained.model))
-    assert topicmt.evaluate_model(trained.model, toy.write_tsv(tmp_path / "test.tsv", toy.pairs(6, seed=2))).bleu > 80
+    assert (
+        topicmt.evaluate_model(trained.model, toy.write_tsv(tmp_path / "test.tsv", toy.pairs(6, seed=2))).bleu
+        > 80
+    )
 
 
 def test_spark_submit_on_one_core_gives_the_same_bytes(trained, tmp_path):
     given = trained.arguments
-    arguments = [given["corpus"], "--dev", given["dev"], "--source", "ru", "--target", "en", "--out", tmp_path / "model"]
+    arguments = [
+        given["corpus"],
+        "--dev",
+        given["dev"],
+        "--source",
+        "ru",
+        "--target",
+        "en",
+        "--out",
+        tmp_path / "model",
+    ]
     arguments += [f"--set={key}={value}" for key, value in given["settings"].items()]
     submit = [Path(sys.executable).with_name("spark-submit"), "--master", "local[1]", JOBS / "train.py"]
-    environment = os.environ | {"PYSPARK_PYTHON": sys.executable, "PYSPARK_DRIVER_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    environment = os.environ | {
+        "PYSPARK_PYTHON": sys.executable,
+        "PYSPARK_DRIVER_PYTHON": sys.executable,
+        "SPARK_LOCAL_IP": "127.0.0.1",
+    }
     if (jre := Path(sys.prefix) / "jre").exists():
         environment["JAVA_HOME"] = str(jre)
     subprocess.run([*submit, *arguments], env=environment, check=True, capture_output=True)
@@ -48,11 +65,17 @@ def test_a_second_run_redoes_only_what_a_setting_touches(trained, tmp_path):
 
 def test_twenty_pairs_train_and_bad_ones_are_listed(spark, tmp_path, caplog):
     rows = [{"ru": row["ru"], "en": row["en"]} for row in toy.pairs(2)]
-    rows += [{"ru": "вал", "en": ""}, {"ru": "вал " * 300, "en": "shaft " * 300}, {"ru": "вал", "en": "shaft " * 20}]
+    rows += [
+        {"ru": "вал", "en": ""},
+        {"ru": "вал " * 300, "en": "shaft " * 300},
+        {"ru": "вал", "en": "shaft " * 20},
+    ]
     rows += [{"ru": "<s> ||| [X] </s>", "en": "<s> ||| [X] </s>"}]
     with caplog.at_level(logging.INFO, "topicmt"):
         corpus = toy.write_tsv(tmp_path / "tiny.tsv", rows)
-        model = topicmt.train(corpus, source="ru", target="en", out=tmp_path / "model", settings={"topics.clusters": 50})
+        model = topicmt.train(
+            corpus, source="ru", target="en", out=tmp_path / "model", settings={"topics.clusters": 50}
+        )
     rejects = pq.read_table(model / "rejects.parquet", columns=["file", "line", "reason"]).to_pylist()
     assert [tuple(row.values()) for row in rejects] == [
         ("tiny.tsv", 22, "empty side"),
@@ -61,16 +84,41 @@ def test_twenty_pairs_train_and_bad_ones_are_listed(spark, tmp_path, caplog):
     ]
     for said in ("1 too long", "Fewer clusters", "fallback discounts", "not tuned"):
         assert said in caplog.text
-    assert topicmt.Translator.load(model).translate(["<s> ||| [X] </s>", rows[0]["ru"]]) == ["<s> ||| [X] </s>", rows[0]["en"]]
+    assert topicmt.Translator.load(model).translate(["<s> ||| [X] </s>", rows[0]["ru"]]) == [
+        "<s> ||| [X] </s>",
+        rows[0]["en"],
+    ]
 
 
 def test_a_dataframe_trains_into_japanese_on_held_out_documents(spark, tmp_path):
-    words = {"shaft": "軸", "water": "水", "blade": "刃", "steam": "蒸気", "pump": "ポンプ", "knife": "包丁", "table": "机"}
-    verbs = {"cuts": "切る", "holds": "持つ", "moves": "動かす", "pushes": "押す", "sees": "見る", "uses": "使う"}
-    pairs = [(f"The {a} {v} the {b}.", f"{words[a]}が{words[b]}を{verbs[v]}。") for a in words for b in words for v in verbs]
+    words = {
+        "shaft": "軸",
+        "water": "水",
+        "blade": "刃",
+        "steam": "蒸気",
+        "pump": "ポンプ",
+        "knife": "包丁",
+        "table": "机",
+    }
+    verbs = {
+        "cuts": "切る",
+        "holds": "持つ",
+        "moves": "動かす",
+        "pushes": "押す",
+        "sees": "見る",
+        "uses": "使う",
+    }
+    pairs = [
+        (f"The {a} {v} the {b}.", f"{words[a]}が{words[b]}を{verbs[v]}。")
+        for a in words
+        for b in words
+        for v in verbs
+    ]
     rows = [(*pair, str(number % 59)) for number, pair in enumerate(pairs)]
     frame = SparkSession.builder.getOrCreate().createDataFrame(rows[1:], ["en", "ja", "doc_id"])
-    model = topicmt.train(frame, source="en", target="ja", out=tmp_path / "model", settings={"tune.rounds": 2})
+    model = topicmt.train(
+        frame, source="en", target="ja", out=tmp_path / "model", settings={"tune.rounds": 2}
+    )
     assert frame.count() == len(rows) - 1  # the session still works
     held_out = set(pq.read_table(model / "rejects.parquet")["source"].to_pylist())
     documents = {document for source, _, document in rows if source in held_out}
@@ -79,7 +127,8 @@ def test_a_dataframe_trains_into_japanese_on_held_out_documents(spark, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [(b"ru\ten\n\xd0\xb0\t\n", "Nothing is left.*line 2"), (b"ru\ten\na\t\xff\n", "line 2.*--encoding")]
+    ("content", "message"),
+    [(b"ru\ten\n\xd0\xb0\t\n", "Nothing is left.*line 2"), (b"ru\ten\na\t\xff\n", "line 2.*--encoding")],
 )
 def test_bad_input_in_a_task_comes_back_as_a_message(spark, tmp_path, content, message):
     (tmp_path / "bad.tsv").write_bytes(content)

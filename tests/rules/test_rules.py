@@ -23,7 +23,11 @@ def random_pairs(count):
     chance = random.Random(0)
     for _ in range(count):
         source, target = ([chance.randrange(3, 8) for _ in range(chance.randrange(1, 9))] for _ in range(2))
-        yield source, target, sorted({(chance.randrange(len(source)), chance.randrange(len(target))) for _ in source[1:]})
+        yield (
+            source,
+            target,
+            sorted({(chance.randrange(len(source)), chance.randrange(len(target))) for _ in source[1:]}),
+        )
 
 
 PAIRS = list(random_pairs(200))
@@ -31,17 +35,30 @@ PAIRS = list(random_pairs(200))
 
 def aligned_text(pairs):
     source, target = (sentences_from([pair[side] for pair in pairs]) for side in range(2))
-    links = Links(np.array([link for pair in pairs for link in pair[2]], LINK), offsets_of([len(pair[2]) for pair in pairs]))
+    links = Links(
+        np.array([link for pair in pairs for link in pair[2]], LINK),
+        offsets_of([len(pair[2]) for pair in pairs]),
+    )
     counted = np.sort(count_links(source, target, links, np.zeros(len(pairs), np.uint16)), order="key")
     totals = (np.bincount(words, counted["count"]) for words in words_of(counted["key"]))
     weights = lexical_weights(source, target, links, Lexicon(counted["key"], counted["count"], *totals))
     clusters = np.arange(len(pairs), dtype=np.uint16) % 3
-    return AlignedText(Side(source, weights[0], 0), Side(target, weights[1], 0), np.ones(len(target.words), bool), links, clusters)
+    return AlignedText(
+        Side(source, weights[0], 0),
+        Side(target, weights[1], 0),
+        np.ones(len(target.words), bool),
+        links,
+        clusters,
+    )
 
 
 def consistent_boxes(source, target, links):
     def spans(words):
-        return [range(start, end) for start in range(len(words)) for end in range(start + 1, min(start + MAX_LENGTH, len(words)) + 1)]
+        return [
+            range(start, end)
+            for start in range(len(words))
+            for end in range(start + 1, min(start + MAX_LENGTH, len(words)) + 1)
+        ]
 
     for rows, columns in product(spans(source), spans(target)):
         if any(i in rows for i, _ in links) and all((i in rows) == (j in columns) for i, j in links):
@@ -73,12 +90,16 @@ def test_instances_are_the_consistent_boxes_with_their_links_and_lexical_weights
     instances["shape"] &= 2**56 - 1
     boxes = instances[["source_start", "target_start", "source_length", "target_length", "shape"]].tolist()
     assert len(boxes) == len(expected)
-    assert dict(zip(boxes, instances["target_lexical"].tolist(), strict=True)) == pytest.approx(expected, abs=1e-4)
+    assert dict(zip(boxes, instances["target_lexical"].tolist(), strict=True)) == pytest.approx(
+        expected, abs=1e-4
+    )
 
 
 def test_orientations_look_at_whole_blocks():
     # The target takes the source's words in the order 1 2 0 3.
-    instances = extract_phrases(aligned_text([([3, 4, 5, 6], [4, 5, 3, 6], [(0, 2), (1, 0), (2, 1), (3, 3)])]), 1)
+    instances = extract_phrases(
+        aligned_text([([3, 4, 5, 6], [4, 5, 3, 6], [(0, 2), (1, 0), (2, 1), (3, 3)])]), 1
+    )
     assert instances["backward"].tolist() == [SWAP, DISCONTINUOUS, MONOTONE, MONOTONE]
     assert instances["forward"].tolist() == [DISCONTINUOUS, MONOTONE, DISCONTINUOUS, MONOTONE]
 
@@ -90,7 +111,9 @@ def test_the_table_holds_each_sources_commonest_rules_and_its_count_before_pruni
         for rows, columns in consistent_boxes(source, target, links):
             expected.setdefault(phrase(source, rows), Counter())[phrase(target, columns)] += 1
     text = aligned_text(PAIRS)
-    section = count_rules(extract_phrases(text, MAX_LENGTH), RuleSettings(per_source=limit, max_singleton_length=7))
+    instances = extract_phrases(text, MAX_LENGTH)
+    instances["source_lexical"] = instances["target_lexical"] = 0  # so that counts alone rank
+    section = count_rules(instances, RuleSettings(per_source=limit, max_loose_length=7))
     slots = source_index(section.sources, len(section.rules), 1)
     sources = Table(slots, np.array([0, len(slots)]))
     table = RuleTable(sources, section.rules, np.array([0, len(section.rules)]), text.target.text.words)
@@ -98,7 +121,10 @@ def test_the_table_holds_each_sources_commonest_rules_and_its_count_before_pruni
         matches, _ = match_phrases(table, np.array(source, np.int32), MAX_LENGTH)
         (match,) = matches[matches["end"] - matches["start"] == len(source)]
         rules = table.rules[match["first_rule"] :][: match["rules"]]
-        found = {tuple(table.target_text[rule["target_start"] :][: rule["target_length"]]): rule["count"] for rule in rules}
+        found = {
+            tuple(table.target_text[rule["target_start"] :][: rule["target_length"]]): rule["count"]
+            for rule in rules
+        }
         assert match["count"] == targets.total()
         assert found.items() <= targets.items()
         assert sorted(found.values()) == sorted(targets.values())[-limit:]

@@ -12,7 +12,14 @@ from topicmt.search.decoder import Decoder
 from topicmt.search.space import Limits
 from topicmt.translate.sentence import Sentence
 
-SENTENCES = ["лезво стар хлеб режет", "вал ЩЩ пар греет .", "нов", "суп ( 12 )", "ЩЩ ЮЮ ЩЩ", "мал насос вал . нов"]
+SENTENCES = [
+    "лезво стар хлеб режет",
+    "вал ЩЩ пар греет .",
+    "нов",
+    "суп ( 12 )",
+    "ЩЩ ЮЮ ЩЩ",
+    "мал насос вал . нов",
+]
 
 
 def orientations(covered, last, span, hierarchical):
@@ -32,7 +39,11 @@ def derivations(options, words, limits, covered=frozenset(), last=None):
     gap = min(set(range(words)) - covered)
     for row, (_, _, start, end, first, length) in enumerate(options.records.tolist()):
         jump = abs(start - last_span[1])
-        if covered & set(range(start, end)) or jump > limits.distortion or (start > gap and end - gap > limits.distortion):
+        if (
+            covered & set(range(start, end))
+            or jump > limits.distortion
+            or (start > gap and end - gap > limits.distortion)
+        ):
             continue
         backward, forward = orientations(covered, last_span, (start, end), limits.hierarchical)
         own = np.zeros(options.features.shape[1])
@@ -45,21 +56,34 @@ def derivations(options, words, limits, covered=frozenset(), last=None):
 
 def words_of(found, options, row):
     chosen = options.records[found.options[found.offsets[row] : found.offsets[row + 1]]]
-    return tuple(word for option in chosen for word in options.words[option["first_word"] :][: option["length"]].tolist())
+    return tuple(
+        word
+        for option in chosen
+        for word in options.words[option["first_word"] :][: option["length"]].tolist()
+    )
 
 
 @pytest.mark.parametrize("text", SENTENCES)
-@pytest.mark.parametrize(("distortion", "hierarchical"), [(0, True), (2, False), (3, True), (6, True), (6, False)])
+@pytest.mark.parametrize(
+    ("distortion", "hierarchical"), [(0, True), (2, False), (3, True), (6, True), (6, False)]
+)
 def test_a_wide_beam_finds_the_best_distinct_translations(translator, text, distortion, hierarchical):
     model = translator.model
     weights = np.array([random.Random(f"{text}{name}").uniform(-0.3, 1) for name in model.features])
     limits = Limits(20_000, distortion, 1000, 7, hierarchical)
     decoder, sentence = Decoder(model.scorers, weights, limits), Sentence(model, text, tokenized=True)
     options, count = decoder.options_for(sentence.words, sentence.copies)
-    everything = list(derivations(options._replace(records=options.records[:count]), len(sentence.words), limits))
-    known = [[word if word < len(model.target_vocabulary) else UNKNOWN for word in words] for words, _ in everything]
+    everything = list(
+        derivations(options._replace(records=options.records[:count]), len(sentence.words), limits)
+    )
+    known = [
+        [word if word < len(model.target_vocabulary) else UNKNOWN for word in words]
+        for words, _ in everything
+    ]
     best = {}
-    for (words, features), lm in zip(everything, score_sentences(model.scorers.lm, sentences_from(known)), strict=True):
+    for (words, features), lm in zip(
+        everything, score_sentences(model.scorers.lm, sentences_from(known)), strict=True
+    ):
         best[words] = max(best.get(words, -np.inf), features @ weights + lm * weights[LM])
 
     decode = partial(decoder.decode, sentence.words, sentence.copies)
@@ -75,9 +99,13 @@ def test_a_wide_beam_finds_the_best_distinct_translations(translator, text, dist
 @pytest.mark.parametrize("distortion", [0, 1, 6, 40])
 def test_the_narrowest_beam_still_covers_every_word_once(translator, distortion):
     model = translator.model
-    sentence = Sentence(model, " ".join(random.Random(0).choices(" ".join(SENTENCES).split(), k=150)), tokenized=True)
+    sentence = Sentence(
+        model, " ".join(random.Random(0).choices(" ".join(SENTENCES).split(), k=150)), tokenized=True
+    )
     weights = model.weights()
     weights[DISTORTION] = -1  # rewards jumps
-    found, options = Decoder(model.scorers, weights, Limits(1, distortion, 1, 7, True)).decode(sentence.words, sentence.copies)
+    found, options = Decoder(model.scorers, weights, Limits(1, distortion, 1, 7, True)).decode(
+        sentence.words, sentence.copies
+    )
     spans = options.records[found.options][["start", "end"]].tolist()
     assert sorted(word for span in spans for word in range(*span)) == list(range(150))

@@ -53,7 +53,9 @@ def test_two_runs_cannot_write_one_model(tmp_path):
         (lambda model: (model / "data").write_text("o"), "data has 1 bytes, not 3"),
         (lambda model: (model / "manifest.json").write_text("{"), "not a topicmt model"),
         (
-            lambda model: (model / "manifest.json").write_text(json.dumps({"format": "topicmt-model", "format_version": 99})),
+            lambda model: (model / "manifest.json").write_text(
+                json.dumps({"format": "topicmt-model", "format_version": 99})
+            ),
             "Upgrade",
         ),
     ],

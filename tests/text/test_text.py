@@ -16,7 +16,11 @@ def tokens(text, language):
     [
         ("en", "The blade's tip (12a), 0.5-1.2 wt%.", "The blade 's tip ( 12a ) , 0.5 - 1.2 wt % ."),
         ("en", "JP2005-518157, IS-1000 and H2SO4", "JP2005-518157 , IS-1000 and H2SO4"),
-        ("en", "See https://a.example/x?y=1, or me@a.example.", "See https://a.example/x?y=1 , or me@a.example ."),
+        (
+            "en",
+            "See https://a.example/x?y=1, or me@a.example.",
+            "See https://a.example/x?y=1 , or me@a.example .",
+        ),
         ("en", "%(name)s has {0} <b>of</b> %d", "%(name)s has {0} <b> of </b> %d"),
         ("en", "a|||b <s> &amp; 10⁵ Kinkaku-ji", "a ||| b <s> &amp; 10⁵ Kinkaku - ji"),
         ("fr", "L’homme qu'il a vu", "L’ homme qu' il a vu"),

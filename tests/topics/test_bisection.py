@@ -7,7 +7,9 @@ from topicmt.topics.documents import bags_of, content_weights, count_terms, term
 
 
 def vectors_of(documents):
-    bags = bags_of(count_terms(sentences_from(documents), np.arange(len(documents), dtype=np.uint64), np.arange(200)))
+    bags = bags_of(
+        count_terms(sentences_from(documents), np.arange(len(documents), dtype=np.uint64), np.arange(200))
+    )
     return document_vectors(bags, content_weights(np.bincount(bags.terms, minlength=200), len(documents)))
 
 

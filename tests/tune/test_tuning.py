@@ -38,8 +38,10 @@ def test_fitting_finds_the_feature_that_predicts_quality():
     for _ in range(200):
         features = random.normal(size=(30, 3)).astype(np.float32)
         matches = np.clip(10 + 3 * features[:, 1:2] - np.arange(4), 0, 17)
-        lists.append(NbestList(features, np.hstack([matches, np.tile([20, 19, 18, 17], (30, 1))]).astype(np.float32)))
-    weights = fit_weights(lists, 20 * len(lists), np.array([1.0, 0, 1]), 0.001)
+        lists.append(
+            NbestList(features, np.hstack([matches, np.tile([20, 19, 18, 17], (30, 1))]).astype(np.float32))
+        )
+    weights = fit_weights(lists, 20 * len(lists), np.array([1.0, 0, 1]), 0.001, 10)
     assert weights[1] > 5 * np.abs(weights[[0, 2]]).max()
 
 

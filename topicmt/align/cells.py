@@ -12,18 +12,21 @@ import numpy as np
 
 from topicmt.corpus.sentences import Sentences
 from topicmt.native.grouping import offsets_of, order_by, records
-from topicmt.native.intrinsics import prefetch
+from topicmt.native.intrinsics import prefetch, trailing_zeros
 from topicmt.native.jit import Array, inline, kernel
-from topicmt.native.lanes import LANES
+from topicmt.native.lanes import LANES, above, load, spread
 
 PAIR = np.dtype([("source", "i4"), ("target", "i4"), ("count", "f4")])
 _ROW = np.dtype([("cells", "i8"), ("targets", "i4"), ("length", "i4")])  # one source token's cells
 _ROWS_AHEAD = 6
 _VALUES_PER_LINE = 16
+_MASK_BITS = 7 * LANES
+_NEGLIGIBLE = 2e-3  # posteriors up to this are not counted
+_SMALLEST_COUNT = 0.01  # a pair that a shard counts no more than this is dead there
 
 
 class Cells(NamedTuple):
-    values: Array  # each sentence pair's matrix, a row for each source token
+    values: Array  # each sentence pair's matrix, a row for each source token, with a spare lane after it
     offsets: Array  # where each matrix starts
     target_words: Array
     rows: Array  # grouped by source word
@@ -31,13 +34,13 @@ class Cells(NamedTuple):
 
 
 def cells_of(source: Sentences, target: Sentences, source_forms: int) -> Cells:
-    widths = target.lengths()
-    offsets = offsets_of(source.lengths() * widths)
+    widths, sentence = target.lengths(), source.sentence_of_word()
+    offsets = offsets_of(source.lengths() * widths + LANES) + LANES
+    starts = offsets_of(widths[sentence])[:-1] + (sentence + 1) * LANES
     order, rows_of_word = order_by(source.words, source_forms)
-    sentence = source.sentence_of_word()
-    starts = offsets_of(widths[sentence])[:-1]
     rows = records(_ROW, cells=starts, targets=target.offsets[sentence], length=widths[sentence]).take(order)
-    return Cells(np.zeros(offsets[-1] + LANES, np.float32), offsets, target.words, rows, rows_of_word)
+    values = np.zeros(offsets[-1] + LANES * widths.max(initial=0), np.float32)
+    return Cells(values, offsets, target.words, rows, rows_of_word)
 
 
 @inline
@@ -49,16 +52,20 @@ def _prefetch_row(cells: Cells, row: int) -> None:
 
 
 @kernel
-def _spread(pairs: Array, cells: Cells, by_target: Array) -> None:
+def _spread(pairs: Array, cells: Cells, discount: float, by_target: Array) -> None:
     first = 0
     while first < len(pairs):
         word, end = pairs[first].source, first
         while end < len(pairs) and pairs[end].source == word:
-            by_target[pairs[end].target] = pairs[end].count
+            count = pairs[end].count
+            by_target[pairs[end].target] = count * count / (count + discount)
             end += 1
         for row in range(cells.rows_of_word[word], cells.rows_of_word[word + 1]):
             _prefetch_row(cells, row)
-            values, targets = cells.values[cells.rows[row].cells :], cells.target_words[cells.rows[row].targets :]
+            values, targets = (
+                cells.values[cells.rows[row].cells :],
+                cells.target_words[cells.rows[row].targets :],
+            )
             for column in range(cells.rows[row].length):
                 values[column] = by_target[np.uint32(targets[column])]
         for pair in range(first, end):
@@ -66,11 +73,14 @@ def _spread(pairs: Array, cells: Cells, by_target: Array) -> None:
         first = end
 
 
-def spread_counts(table: Iterable[Array], cells: Cells, target_forms: int) -> None:
-    """Give each cell its word pair's count. The table comes in sections, each grouped by source word."""
+def spread_counts(table: Iterable[Array], cells: Cells, target_forms: int, discount: float) -> None:
+    """Give each cell its word pair's count. The table comes in sections, each grouped by source word.
+
+    Large counts lose `discount` and small ones nearly vanish, as under a sparse Dirichlet prior.
+    """
     by_target = np.zeros(target_forms, np.float32)
     for pairs in table:
-        _spread(pairs, cells, by_target)
+        _spread(pairs, cells, discount, by_target)
 
 
 class _Sums(NamedTuple):
@@ -104,24 +114,31 @@ def _finish_row(sums: _Sums, touched: int, source: int, floor: float, written: i
 
 
 @kernel
-def _collect(cells: Cells, sums: _Sums, floor: float) -> int:
+def _collect(cells: Cells, sums: _Sums) -> int:
     written = 0
     for word in range(len(cells.rows_of_word) - 1):
         touched = 0
         for row in range(cells.rows_of_word[word], cells.rows_of_word[word + 1]):
             _prefetch_row(cells, row)
-            values, targets = cells.values[cells.rows[row].cells :], cells.target_words[cells.rows[row].targets :]
-            for column in range(cells.rows[row].length):
-                # The tiny count marks a target as touched, without a branch that cannot be predicted.
-                touched = _add(sums, touched, targets[column], values[column] + 1e-30)
-        written = _finish_row(sums, touched, word, floor, written)
+            first, targets, length = cells.rows[row].cells, cells.rows[row].targets, cells.rows[row].length
+            for start in range(0, length, _MASK_BITS):
+                passing = 0
+                for lane in range(0, min(_MASK_BITS, length - start), LANES):
+                    passing |= above(load(cells.values, first + start + lane), spread(_NEGLIGIBLE)) << lane
+                passing &= (1 << min(_MASK_BITS, length - start)) - 1
+                while passing:
+                    column = start + trailing_zeros(passing)
+                    target = cells.target_words[np.uint64(targets + column)]
+                    touched = _add(sums, touched, target, cells.values[np.uint64(first + column)])
+                    passing &= passing - 1
+        written = _finish_row(sums, touched, word, _SMALLEST_COUNT, written)
     return written
 
 
-def collect_counts(cells: Cells, target_forms: int, floor: float) -> Array:
-    """The cells' values summed by word pair and grouped by source word, where they pass `floor`."""
+def collect_counts(cells: Cells, target_forms: int) -> Array:
+    """The cells' values summed by word pair and grouped by source word."""
     sums = _new_sums(target_forms, len(cells.values))  # only the pages written to take memory
-    return sums.pairs[: _collect(cells, sums, floor)]
+    return sums.pairs[: _collect(cells, sums)]
 
 
 @kernel

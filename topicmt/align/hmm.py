@@ -5,17 +5,16 @@ the sentence and emits nothing. The empty word keeps the state that it was reach
 and a jump depends on the word that it leaves (He 2007).
 """
 
-import os
 from typing import NamedTuple
 
 import numpy as np
 
 from topicmt.native.intrinsics import trailing_zeros
-from topicmt.native.jit import Array, inline
+from topicmt.native.jit import Array, float32, inline
 from topicmt.native.lanes import LANES, above, load, spread, store, total
 
 # States with less of the forward mass than this are dropped. Few pass, which makes a step nearly linear.
-_NEGLIGIBLE = np.float32(os.environ.get("NEG", 2e-4))
+_NEGLIGIBLE = float32(2e-4)
 START_CLASS = 0
 
 
@@ -40,10 +39,11 @@ class Trellis(NamedTuple):
     jump_scales: Array  # by state: 1 / the weight of all its jumps
     backward: Array
     onward: Array  # emission times backward
+    transposed: Array  # a matrix of the other direction, turned to this one
 
 
 def new_trellis(longest: int) -> Trellis:
-    side = longest + 2 * LANES
+    side = longest + 3 * LANES
 
     def floats(size: int) -> Array:
         return np.zeros(size, np.float32)
@@ -64,6 +64,7 @@ def new_trellis(longest: int) -> Trellis:
         jump_scales=floats(side),
         backward=floats(side),
         onward=floats(side),
+        transposed=floats(side * side),
     )
 
 
@@ -141,7 +142,7 @@ def _backward(trellis: Trellis, jumps: Jumps, states: int, observations: int, co
     for at in range(0, width, LANES):
         store(backward, at, spread(0))
     last_states = range(trellis.live_offsets[observations], trellis.live_offsets[observations + 1])
-    likelihood = np.float32(0)
+    likelihood = float32(0)
     for at in last_states:
         state = live[at]
         backward[state] = all_weights[trellis.jump_rows[state] + states + 1] * trellis.jump_scales[state]
@@ -168,7 +169,11 @@ def _backward(trellis: Trellis, jumps: Jumps, states: int, observations: int, co
             if count_jumps:
                 leaving = mass[row + live[at]] * trellis.jump_scales[state]
                 for to in range(0, width, LANES):
-                    store(jumps.counts, jump_row + to, load(jumps.counts, jump_row + to) + load(onward, to) * leaving)
+                    store(
+                        jumps.counts,
+                        jump_row + to,
+                        load(jumps.counts, jump_row + to) + load(onward, to) * leaving,
+                    )
 
 
 @inline

@@ -1,6 +1,5 @@
 """The aligner's parameters, apart from its table of word pairs, and the M-step that gives them."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -9,17 +8,17 @@ from topicmt.align.hmm import Jumps
 from topicmt.native.jit import Array
 from topicmt.native.lanes import LANES
 
-E = lambda name, default: float(os.environ.get(name, default))
 MAX_SENTENCE_WORDS = 1000
-JUMP_CLASSES = int(E("CLASSES", 64))  # the sentence's start, each of the commonest words, and all others
+JUMP_CLASSES = 64  # the sentence's start, each of the commonest words, and all others
 _REACH = MAX_SENTENCE_WORDS + 2 * LANES
 _DISTANCES = np.arange(-_REACH, _REACH)
 # Short jumps each have their own weight; longer ones share it with their neighbours.
 _JUMP_BINS = np.digitize(_DISTANCES, np.r_[-64, -40, -27, -19, -14, -10, -7:9, 11, 15, 20, 28, 41, 65])
-_CLASS_PRIOR = E("CPRIOR", 200)  # the jumps that a class borrows from all classes together
-_EMPTY_PROBABILITY = E("P0", 0.2)
-_SMOOTHING = E("SMOOTH", 5)  # counts, shared out by frequency, added to each word's translations
-_NORM = E("NORM", 0)
+_CLASS_PRIOR = 200  # the jumps that a class borrows from all classes together
+_EMPTY_PROBABILITY = 0.2
+_SMOOTHING = 5  # counts added to each word's translations: half shared out by frequency, half evenly
+_JUMP_FLOOR = 1e-5
+_DIAGONAL_PULL = 0.7  # before any jump is counted, weight falls with this power of the distance
 
 
 class Totals(NamedTuple):
@@ -49,11 +48,15 @@ def no_totals(forms: int) -> Totals:
 def _jump_weights(counts: Array) -> Array:
     binned = np.add.reduceat(counts, np.flatnonzero(np.diff(_JUMP_BINS, prepend=-1)), axis=1)
     widths = np.minimum(np.bincount(_JUMP_BINS), 64)
-    near_diagonal = widths * np.bincount(_JUMP_BINS, 1 / (1 + abs(_DISTANCES - 1)) ** E("JINIT", 0.7)) / np.bincount(_JUMP_BINS)
+    near_diagonal = (
+        np.bincount(_JUMP_BINS, (1 + abs(_DISTANCES - 1)) ** -_DIAGONAL_PULL)
+        * widths
+        / np.bincount(_JUMP_BINS)
+    )
     shared = binned.sum(axis=0) + _CLASS_PRIOR * near_diagonal / near_diagonal.sum()
     smoothed = binned + _CLASS_PRIOR * shared / shared.sum()
     smoothed = smoothed / smoothed.sum(axis=1, keepdims=True) / widths
-    return np.ascontiguousarray(smoothed[:, _JUMP_BINS] + E("JFLOOR", 1e-5), np.float32)
+    return np.ascontiguousarray(smoothed[:, _JUMP_BINS] + _JUMP_FLOOR, np.float32)
 
 
 def maximise(totals: Totals) -> Side:
@@ -61,8 +64,8 @@ def maximise(totals: Totals) -> Side:
     unlinked = np.maximum(totals.tokens - totals.linked, 0) + 0.1
     odds = _EMPTY_PROBABILITY / (1 - _EMPTY_PROBABILITY)
     return Side(
-        scales=(1 / (totals.linked + _NORM * unlinked + _SMOOTHING)).astype(np.float32),
-        priors=(_SMOOTHING * (frequencies * (1 - E("UNI", 0.5)) + E("UNI", 0.5) / len(frequencies))).astype(np.float32),
+        scales=(1 / (totals.linked + _SMOOTHING)).astype(np.float32),
+        priors=(_SMOOTHING * (frequencies + 1 / len(frequencies)) / 2).astype(np.float32),
         empty_emissions=(odds * unlinked / unlinked.sum()).astype(np.float32),
         jump_weights=_jump_weights(totals.jumps),
     )

@@ -1,6 +1,5 @@
 """The words that the aligner sees: lower-cased, rare ones cut to a stem, and numbered by frequency."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +10,8 @@ from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.native.jit import Array
 from topicmt.text.normalising import fold_width
 
-_STEM_LETTERS = int(os.environ.get("STEM", 5))
-_RARE_BELOW = int(os.environ.get("RARE", 100))
+_STEM_LETTERS = 5
+_RARE_BELOW = 100
 
 
 class Forms(NamedTuple):
@@ -33,7 +32,9 @@ def forms_of(vocabulary: Vocabulary) -> Forms:
     counts = vocabulary.counts[FIRST_WORD:]
     plain, plain_ids = ranked([plain_form(word) for word in vocabulary.words()[FIRST_WORD:]])
     frequent = np.bincount(plain_ids - FIRST_WORD, counts) >= _RARE_BELOW
-    kept, kept_ids = ranked([form if whole else stem(form) for form, whole in zip(plain, frequent, strict=True)])
+    kept, kept_ids = ranked(
+        [form if whole else stem(form) for form, whole in zip(plain, frequent, strict=True)]
+    )
     form_ids = kept_ids[plain_ids - FIRST_WORD]
     forms = Vocabulary.of(kept, np.bincount(form_ids - FIRST_WORD, counts))
     rank = np.argsort(np.argsort(-forms.counts, kind="stable")).astype(np.int32)

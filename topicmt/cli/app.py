@@ -4,7 +4,6 @@ import contextlib
 import io
 import logging
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
@@ -16,7 +15,9 @@ from topicmt.errors import InputError
 
 BAD_INPUT, FAILURE = 2, 1
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 for command in (training.train, training.tune, translating.translate, translating.evaluate):
     app.command()(command)
 
@@ -32,7 +33,9 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def _describe(
     debug: Annotated[bool, typer.Option("--debug", help="Show a traceback on failure.")] = False,
-    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_print_version)] = False,
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version)
+    ] = False,
 ) -> None:
     """Topic-adaptive statistical machine translation: trained on Spark, decoded locally."""
 

@@ -7,10 +7,16 @@ from typer import Argument, Option
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model's folder.")]
 Adapt = Annotated[str | None, Option(metavar="MODE", help="How to use topics: none is the pooled model.")]
-Beam = Annotated[int | None, Option(metavar="N", help="Hypotheses a stack. Lower is faster; higher is better.")]
+Beam = Annotated[
+    int | None, Option(metavar="N", help="Hypotheses a stack. Lower is faster; higher is better.")
+]
 Threads = Annotated[int | None, Option(metavar="N", help="By default, one for each core.")]
 Tokenized = Annotated[bool, Option("--tokenized", help="Split on spaces only, and change nothing.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text files. By default UTF-8, or as a BOM says.")]
-Columns = Annotated[str | None, Option(metavar="A,B,...", help="Names for the fields of files without a header.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of text files. By default UTF-8, or as a BOM says.")
+]
+Columns = Annotated[
+    str | None, Option(metavar="A,B,...", help="Names for the fields of files without a header.")
+]
 Master = Annotated[str | None, Option(metavar="URL", help="The Spark master. By default local[*].")]
 WorkFolder = Annotated[Path | None, Option(metavar="DIR", help="Keep each stage here, to resume or reuse.")]

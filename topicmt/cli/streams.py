@@ -20,7 +20,7 @@ def input_lines(path: Path | None, encoding: str | None) -> Iterator[str]:
     if path and not _is_standard(path):
         return read_lines(path, checked_encoding(encoding), MAX_LINE_CHARACTERS)
     # A reader of our own: Python aborts at exit if a thread is still waiting on sys.stdin.
-    own = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
+    own = open(sys.stdin.fileno(), "rb", closefd=False)
     return decode_lines(own, "standard input", checked_encoding(encoding), MAX_LINE_CHARACTERS)
 
 

@@ -12,15 +12,20 @@ from topicmt.cli.options import Adapt, Columns, Encoding, Master, ModelPath, Wor
 
 def train(
     corpus: Annotated[
-        list[str], Argument(metavar="CORPUS...", help="Files, folders, globs, or the prefix of two plain files.")
+        list[str],
+        Argument(metavar="CORPUS...", help="Files, folders, globs, or the prefix of two plain files."),
     ],
     source: Annotated[str, Option(metavar="LANG", help="The language to translate from.")],
     target: Annotated[str, Option(metavar="LANG", help="The language to translate into.")],
     out: Annotated[Path, Option(metavar="MODEL", help="The folder to publish the model in.")],
-    dev: Annotated[str | None, Option(metavar="CORPUS", help="Pairs to tune on. By default, held-out documents.")] = None,
+    dev: Annotated[
+        str | None, Option(metavar="CORPUS", help="Pairs to tune on. By default, held-out documents.")
+    ] = None,
     no_tune: Annotated[bool, Option("--no-tune", help="Stop at an untuned model.")] = False,
     config: Annotated[Path | None, Option(metavar="FILE", help="Settings, as TOML.")] = None,
-    assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting.")] = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting.")
+    ] = None,
     until: Annotated[
         str | None, Option(metavar="STAGE", help="Stop after ingest, cluster, align, extract or lm.")
     ] = None,
@@ -53,7 +58,9 @@ def train(
 
 def tune(
     model: ModelPath,
-    dev: Annotated[str, Argument(metavar="DEV", help="Pairs to tune on, which the model was not trained on.")],
+    dev: Annotated[
+        str, Argument(metavar="DEV", help="Pairs to tune on, which the model was not trained on.")
+    ],
     adapt: Adapt = None,
     seed: Annotated[int | None, Option(metavar="N", help="Another seed starts from other weights.")] = None,
     encoding: Encoding = None,

@@ -14,22 +14,29 @@ from topicmt.cli.options import Adapt, Beam, Columns, Encoding, ModelPath, Threa
 def translate(
     model: ModelPath,
     text: Annotated[Path | None, Argument(metavar="[INPUT]", help="By default, standard input.")] = None,
-    out: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="By default, standard output.")] = None,
+    out: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="By default, standard output.")
+    ] = None,
     adapt: Adapt = None,
     threads: Threads = None,
     beam: Beam = None,
     nbest: Annotated[
-        int | None, Option(metavar="N", help="Up to N translations a line, as: line from 0, score, text; tab-separated.")
+        int | None,
+        Option(metavar="N", help="Up to N translations a line, as: line from 0, score, text; tab-separated."),
     ] = None,
     tokenized: Tokenized = False,
-    as_json: Annotated[bool, Option("--json", help="An object a line, with the score and the features.")] = False,
+    as_json: Annotated[
+        bool, Option("--json", help="An object a line, with the score and the features.")
+    ] = False,
     encoding: Encoding = None,
 ) -> None:
     """Translate text, a line for each line."""
     from topicmt.cli.streams import input_lines, output
 
     translator = topicmt.Translator.load(model, adapt=adapt, beam=beam, threads=threads)
-    results = translator.stream(input_lines(text, encoding), nbest=1 if nbest is None else nbest, tokenized=tokenized)
+    results = translator.stream(
+        input_lines(text, encoding), nbest=1 if nbest is None else nbest, tokenized=tokenized
+    )
     with output(out, [text]) as file:
         for line, best in enumerate(results):
             if as_json:
@@ -46,7 +53,9 @@ def evaluate(
     model: ModelPath,
     test: Annotated[str, Argument(metavar="TEST", help="Pairs to translate and compare with.")],
     adapt: Adapt = None,
-    out: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Also write the translations.")] = None,
+    out: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="Also write the translations.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one object.")] = False,
     threads: Threads = None,
     beam: Beam = None,
@@ -66,6 +75,6 @@ def evaluate(
         print(json.dumps(scores | {"sentences": len(translations)}))
     else:
         print(
-            f"BLEU {scores['bleu']:.2f}  chrF {scores['chrf']:.2f}  length ratio {scores['length_ratio']:.3f}  "
+            f"BLEU {scores['bleu']:.2f}  chrF {scores['chrf']:.2f}  length {scores['length_ratio']:.3f}  "
             f"({len(translations):,} sentences)\n{scores['signature']}"
         )

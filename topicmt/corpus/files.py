@@ -86,9 +86,12 @@ def _is_side(path: Path, tag: str) -> bool:
 def _pair_up(paths: list[Path], reading: Reading) -> tuple[list[CorpusFile], list[Path]]:
     """The plain files that differ only in their language suffix, and all the other files."""
     sources, targets = (
-        {_unpacked(path).with_suffix(""): path for path in paths if _is_side(path, tag)} for tag in reading[:2]
+        {_unpacked(path).with_suffix(""): path for path in paths if _is_side(path, tag)}
+        for tag in reading[:2]
     )
-    pairs = [CorpusFile((path, targets[stem])) for stem, path in sources.items() if targets.get(stem, path) != path]
+    pairs = [
+        CorpusFile((path, targets[stem])) for stem, path in sources.items() if targets.get(stem, path) != path
+    ]
     paired = {path for pair in pairs for path in pair.paths}
     return pairs, [path for path in paths if path not in paired]
 
@@ -103,12 +106,16 @@ def _expand(location: Path, reading: Reading) -> list[Path]:
     if location.exists() and not location.is_dir():
         raise InputError(f"{location} is not a regular file. A corpus is read more than once: save it first.")
     beside = location.parent.glob(glob.escape(location.name) + ".*")
-    sides = [path for path in beside if _unpacked(path).stem == location.name and _is_either_side(path, reading)]
+    sides = [
+        path for path in beside if _unpacked(path).stem == location.name and _is_either_side(path, reading)
+    ]
     if sides and not location.is_dir():
         return sides
     matches = [location] if location.is_dir() else map(Path, glob.glob(str(location), recursive=True))  # noqa: PTH207
     files = [file for path in matches for file in (_files_under(path) if path.is_dir() else [path])]
-    return [path for path in files if _suffix(path) in (*_READERS, *_NOT_READ) or _is_either_side(path, reading)]
+    return [
+        path for path in files if _suffix(path) in (*_READERS, *_NOT_READ) or _is_either_side(path, reading)
+    ]
 
 
 def find_files(locations: Locations, reading: Reading) -> list[CorpusFile]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmt.native.grouping import offsets_of, ranges
-from topicmt.native.jit import Array, inline
+from topicmt.native.jit import Array, view
 
 # Ids that no text maps to, so that a corpus may hold `<s>` as an ordinary word.
 UNKNOWN, START, END = 0, 1, 2
@@ -35,6 +35,6 @@ def sentences_from(lists: list[list[int]]) -> Sentences:
     return Sentences(words, offsets_of([len(sentence) for sentence in lists]))
 
 
-@inline
-def length_of(sentences: Sentences, row: int) -> int:
-    return sentences.offsets[row + 1] - sentences.offsets[row]
+@view
+def words_in(sentences: Sentences, row: int) -> Array:
+    return sentences.words[sentences.offsets[row] : sentences.offsets[row + 1]]

@@ -59,7 +59,9 @@ PUBLIC_TABLES = {"corpus": CORPUS, "rejects": REJECTS, "vocabulary": VOCABULARY}
 
 def write_table(path: Path, table: pa.Table, schema: pa.Schema) -> None:
     with attempt(path) as private:
-        pq.write_table(table.select(schema.names).cast(schema), private, use_dictionary=["file", "doc_id", "domain"])
+        pq.write_table(
+            table.select(schema.names).cast(schema), private, use_dictionary=["file", "doc_id", "domain"]
+        )
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:

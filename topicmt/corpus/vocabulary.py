@@ -27,7 +27,9 @@ class Vocabulary:
         encoded = [b""] * FIRST_WORD + [word.encode() for word in sorted_words]
         all_counts = np.zeros(len(encoded), np.int64)
         all_counts[FIRST_WORD:] = 0 if counts is None else counts
-        return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets_of(list(map(len, encoded))), all_counts)
+        return cls(
+            np.frombuffer(b"".join(encoded), np.uint8), offsets_of(list(map(len, encoded))), all_counts
+        )
 
     @classmethod
     def load(cls, folder: Path) -> "Vocabulary":

@@ -27,7 +27,9 @@ def bleu_for(language: str) -> BLEU:
     try:
         return BLEU(trg_lang=language, force=True)
     except RuntimeError as error:
-        raise SetupError(f"BLEU for {language} needs a tokeniser. Run: pip install 'sacrebleu[{language}]'") from error
+        raise SetupError(
+            f"BLEU for {language} needs a tokeniser. Run: pip install 'sacrebleu[{language}]'"
+        ) from error
 
 
 def evaluate_model(

@@ -45,7 +45,9 @@ class Options(NamedTuple):
 
 def new_options(count: int, features: int, max_target_length: int) -> Options:
     return Options(
-        np.empty(count, OPTION), np.zeros((count, features), np.float32), np.empty(count * max_target_length, np.int32)
+        np.empty(count, OPTION),
+        np.zeros((count, features), np.float32),
+        np.empty(count * max_target_length, np.int32),
     )
 
 

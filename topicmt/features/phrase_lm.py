@@ -1,12 +1,10 @@
 """The language model's score of a phrase: once on its own, then corrected for what stands before it."""
 
-import numpy as np
-
 from topicmt.corpus.sentences import END, UNKNOWN
 from topicmt.lm.model import LanguageModel, score_word, unigram_key
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key, first_slot
 from topicmt.native.intrinsics import prefetch
-from topicmt.native.jit import Array, Key, Record, inline
+from topicmt.native.jit import Array, Key, Record, float32, inline
 
 
 @inline
@@ -40,7 +38,7 @@ def score_alone(model: LanguageModel, words: Array, rest: Array, scratch: Array)
 
     `rest` receives, for each word, the score of the words after it.
     """
-    now, score = 0, np.float32(0)
+    now, score = 0, float32(0)
     scratch[now].length = 0
     for at in range(len(words)):
         score += score_word(model, scratch[now], known(model, words[at]), scratch[1 - now])
@@ -57,7 +55,9 @@ def prefetch_joint(model: LanguageModel, state: Record, word: int) -> None:
 
 
 @inline
-def score_after(model: LanguageModel, state: Record, words: Array, rest: Array, scratch: Array) -> tuple[float, int]:
+def score_after(
+    model: LanguageModel, state: Record, words: Array, rest: Array, scratch: Array
+) -> tuple[float, int]:
     """The score after `state`, and which scratch state it ends in: -1 if the same as on its own."""
     score = score_word(model, state, known(model, words[0]), scratch[0])
     now = 0

@@ -7,8 +7,8 @@ import numpy as np
 
 from topicmt.features.options import BACKWARD, FORWARD, PHRASES, TABLE_FEATURES_START, WORDS, Options
 from topicmt.native.intrinsics import bit_count, prefetch
-from topicmt.native.jit import Array, Record, inline, kernel
-from topicmt.rules.table import LEXICAL_STEP, LINK_ROW_BITS, ORIENTATIONS, SHARE_STEP, SPACING_SHIFT, RuleTable
+from topicmt.native.jit import Array, Record, float32, inline, kernel
+from topicmt.rules.table import LEXICAL_STEP, ORIENTATIONS, SHARE_STEP, RuleTable, linked_targets, links_of
 from topicmt.store.arrays import load_arrays
 
 RULE_FEATURES = (
@@ -33,15 +33,27 @@ RULE_FEATURES = (
 ) = range(TABLE_FEATURES_START, TABLE_FEATURES_START + len(RULE_FEATURES))
 _ORIENTATION_PRIOR = 1.5  # counts, shared out as in the whole corpus
 
+# Near what tuning finds for close and distant word orders alike, so that an untuned model is usable.
 STARTING_WEIGHTS = {
     "lm": 0.5,
-    "distortion": 0.1,
-    **{f"{side}_{way}": 0.3 for side in ("backward", "forward") for way in ("monotone", "swap", "discontinuous")},
-    "words": 1.0,
-    "phrases": 0.2,
-    "copied": -1.0,
-    **dict.fromkeys(RULE_FEATURES[:4], 0.2),
-    **dict.fromkeys(RULE_FEATURES[4:], 0.0),
+    "distortion": 0.03,
+    "backward_monotone": 0.6,
+    "backward_swap": 0.4,
+    "backward_discontinuous": 0.7,
+    "forward_monotone": 0.6,
+    "forward_swap": 0.4,
+    "forward_discontinuous": 0.7,
+    "words": 0.9,
+    "phrases": 0.6,
+    "copied": 0.0,
+    "source_given_target": 0.22,
+    "source_lexical": 0.11,
+    "target_given_source": 0.35,
+    "target_lexical": 0.08,
+    "seen_once": 0.0,
+    "seen_twice": -0.1,
+    "unlinked_source": -0.15,
+    "unlinked_target": 0.0,
 }
 
 
@@ -56,7 +68,9 @@ def load_rule_statistics(folder: Path) -> RuleStatistics:
 
 
 @inline
-def place_option(table: RuleTable, match: Record, rule: int, options: Options, row: int, first_word: int) -> int:
+def place_option(
+    table: RuleTable, match: Record, rule: int, options: Options, row: int, first_word: int
+) -> int:
     """Fill in what does not depend on how the table scores. Returns the words now used."""
     option, stored = options.records[row], table.rules[rule]
     option.rule, option.shape, option.start, option.end = rule, stored.shape, match.start, match.end
@@ -75,17 +89,8 @@ def prefetch_targets(table: RuleTable, matches: Array) -> None:
 
 
 @inline
-def _linked_words(shape: int) -> tuple[int, int]:
-    sources = targets = 0
-    for shift in range(0, SPACING_SHIFT, LINK_ROW_BITS):
-        links = (shape >> shift) & ((1 << LINK_ROW_BITS) - 1)
-        sources, targets = sources + (links != 0), targets | links
-    return sources, bit_count(targets)
-
-
-@inline
 def _log(value: float) -> float:
-    return np.log(np.float32(value))
+    return np.log(float32(value))
 
 
 @kernel
@@ -103,12 +108,17 @@ def score_rules(table: RuleTable, statistics: RuleStatistics, matches: Array, op
             features[_SOURCE_LEXICAL] = stored.source_lexical * LEXICAL_STEP
             features[_TARGET_LEXICAL] = stored.target_lexical * LEXICAL_STEP
             features[_SEEN_ONCE], features[_SEEN_TWICE] = count == 1, count == 2
-            linked_sources, linked_targets = _linked_words(stored.shape)
-            features[_UNLINKED_SOURCE] = match.end - match.start - linked_sources
-            features[_UNLINKED_TARGET] = stored.target_length - linked_targets
+            for source_word in range(match.end - match.start):
+                features[_UNLINKED_SOURCE] += links_of(stored.shape, source_word) == 0
+            features[_UNLINKED_TARGET] = stored.target_length - bit_count(linked_targets(stored.shape))
             own = count / (count + _ORIENTATION_PRIOR)
             for way in range(ORIENTATIONS):
-                backward, forward = statistics.orientation_shares[way], statistics.orientation_shares[ORIENTATIONS + way]
-                features[BACKWARD + way] = _log(own * stored.backward[way] * SHARE_STEP + (1 - own) * backward)
+                backward, forward = (
+                    statistics.orientation_shares[way],
+                    statistics.orientation_shares[ORIENTATIONS + way],
+                )
+                features[BACKWARD + way] = _log(
+                    own * stored.backward[way] * SHARE_STEP + (1 - own) * backward
+                )
                 features[FORWARD + way] = _log(own * stored.forward[way] * SHARE_STEP + (1 - own) * forward)
             row += 1

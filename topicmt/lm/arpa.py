@@ -15,7 +15,7 @@ from topicmt.lm.model import DEAD_END, MAX_ORDER, LanguageModel, load_language_m
 from topicmt.native.grouping import offsets_of
 from topicmt.native.hashing import EMPTY_SEQUENCE, FREE, PREFETCH_DISTANCE, find, first_slot, shorten_key
 from topicmt.native.intrinsics import prefetch
-from topicmt.native.jit import Array, inline, kernel
+from topicmt.native.jit import Array, inline, int64, kernel
 from topicmt.store.arrays import attempt, load_array
 
 MARKERS = {UNKNOWN: "<unk>", START: "<s>", END: "</s>"}
@@ -52,7 +52,7 @@ def _link_suffixes(model: LanguageModel, links: Array) -> None:
             suffix = shorten_key(slots[slot].key, links[slot].first_word)
             as_word = shorten_key(suffix, 0) - EMPTY_SEQUENCE
             is_word = as_word < np.uint64(len(model.unigrams))
-            links[slot].suffix = ~np.int64(as_word) if is_word else find(model.ngrams, suffix)
+            links[slot].suffix = ~int64(as_word) if is_word else find(model.ngrams, suffix)
             links[slot].order = 2 if is_word else -1
     for order in range(3, MAX_ORDER + 1):
         for slot in range(len(slots)):
@@ -113,11 +113,13 @@ def _format_ngrams(slots: Array, links: Array, spellings: _Spellings, out: Array
 def _unigram_lines(unigrams: Array, words: Sequence[str]) -> list[str]:
     lines = []
     unknown = unigrams["probability"][UNKNOWN]
-    for word_id, (word, (_, probability, backoff)) in enumerate(zip(words, unigrams.tolist(), strict=True)):
+    for word_id, (word, (probability, backoff)) in enumerate(zip(words, unigrams.tolist(), strict=True)):
         if word_id >= FIRST_WORD and probability == unknown and backoff == DEAD_END:
             continue  # in the vocabulary, but not in this model's text
         shown = -99 if word_id == START else probability * _LOG10
-        lines.append(f"{shown:.6f}\t{word}" + ("\n" if backoff == DEAD_END else f"\t{backoff * _LOG10:.6f}\n"))
+        lines.append(
+            f"{shown:.6f}\t{word}" + ("\n" if backoff == DEAD_END else f"\t{backoff * _LOG10:.6f}\n")
+        )
     return lines
 
 
@@ -135,9 +137,11 @@ def write_arpa(folder: Path, words: Sequence[str], path: Path) -> list[int]:
     longest_line = 32 + len(sizes) * (1 + max(map(len, encoded)))
     batch = max(1, 8 * _BATCH_BYTES // longest_line)
 
-    def formatted(chosen: Array, start: int) -> Array:
+    def formatted(chosen: Array, start: int) -> memoryview:
         out = np.empty(batch * longest_line, np.uint8)  # only the pages written to take memory
-        return out[: _format_ngrams(model.ngrams.slots, links, spellings, out, chosen[start : start + batch])]
+        return out.data[
+            : _format_ngrams(model.ngrams.slots, links, spellings, out, chosen[start : start + batch])
+        ]
 
     with attempt(path) as private, private.open("wb") as file, ThreadPoolExecutor(_THREADS) as threads:
         header = "".join(f"ngram {order}={size}\n" for order, size in enumerate(sizes, 1))

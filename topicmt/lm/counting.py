@@ -10,7 +10,7 @@ import numpy as np
 
 from topicmt.corpus.sentences import END, START, Sentences
 from topicmt.native.grouping import group, records
-from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key, extend_keys
+from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
 from topicmt.native.jit import Array, kernel
 
 BEFORE_START = -1
@@ -66,10 +66,6 @@ def _keys_of(windows: Array, rows: Array, first_column: int, end_column: int) ->
     keys = np.empty(len(rows), np.uint64)
     _keys(windows, rows, first_column, end_column, keys)
     return keys
-
-
-def unigram_keys(vocabulary_size: int) -> Array:
-    return extend_keys(np.full(vocabulary_size, EMPTY_SEQUENCE), np.arange(vocabulary_size))
 
 
 def adjusted_counts(windows: Array, prune: list[int]) -> list[Array]:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmt.corpus.sentences import START, UNKNOWN, Sentences
-from topicmt.lm.counting import Totals, adjusted_counts, counts_of_counts, totals_of, unigram_keys, windows_of
-from topicmt.lm.model import DEAD_END, NGRAM
+from topicmt.lm.counting import Totals, adjusted_counts, counts_of_counts, totals_of, windows_of
+from topicmt.lm.model import DEAD_END, NGRAM, UNIGRAM
 from topicmt.native.grouping import group, key_order, records
 from topicmt.native.hashing import build_section, find_in_section
 from topicmt.native.jit import Array
@@ -62,19 +62,22 @@ def interpolate(orders: list[Array], smoothing: Smoothing) -> Interpolated:
         backoff = 1 - contexts.sums(own)
         lower = own + backoff[contexts.of_row] * lower[ngrams["suffix"]]
 
-        entries = records(PROBABILITY, key=ngrams["key"], value=np.log(lower), first_word=ngrams["first_word"])
+        entries = records(
+            PROBABILITY, key=ngrams["key"], value=np.log(lower), first_word=ngrams["first_word"]
+        )
         probabilities.append(entries if kept.all() else entries.compress(kept))
         extended = contexts.sums(kept) > 0
         rows = contexts.first_row[extended]
         backoffs.append(records(BACKOFF, key=ngrams["context"][rows], value=np.log(backoff[extended])))
         if len(backoffs) == 1:
             words = records(PROBABILITY, value=backoffs[0]["value"], first_word=ngrams["first_word"][rows])
-    return Interpolated(np.concatenate(probabilities), np.concatenate([backoffs[0][:0], *backoffs[1:]]), words)
+    return Interpolated(
+        np.concatenate(probabilities), np.concatenate([backoffs[0][:0], *backoffs[1:]]), words
+    )
 
 
 def unigram_entries(smoothing: Smoothing, word_backoffs: Array) -> Array:
-    keys = unigram_keys(len(smoothing.unigrams))
-    entries = records(NGRAM, key=keys, probability=np.log(smoothing.unigrams), backoff=DEAD_END)
+    entries = records(UNIGRAM, probability=np.log(smoothing.unigrams), backoff=DEAD_END)
     entries["backoff"][word_backoffs["first_word"]] = word_backoffs["value"]
     entries["probability"][START] = entries["probability"][UNKNOWN]  # never predicted
     return entries

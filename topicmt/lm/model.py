@@ -11,13 +11,14 @@ import numpy as np
 
 from topicmt.corpus.sentences import END, START, Sentences
 from topicmt.native.hashing import EMPTY_SEQUENCE, Table, extend_key, find
-from topicmt.native.jit import Array, Key, Record, inline, kernel
+from topicmt.native.jit import Array, Key, Record, float32, inline, kernel
 from topicmt.store.arrays import load_arrays
 
 MAX_ORDER = 6
-NGRAM = np.dtype([("key", "u8"), ("probability", "f4"), ("backoff", "f4")], align=True)
+UNIGRAM = np.dtype([("probability", "f4"), ("backoff", "f4")], align=True)
+NGRAM = np.dtype([("key", "u8"), *UNIGRAM.descr], align=True)
 # The backoff of an n-gram that no longer one starts with. It ends a state, and counts as 0.
-DEAD_END = np.float32(np.inf)
+DEAD_END = float32(np.inf)
 
 # The history that can still matter, latest word first, and the backoff of each of its suffixes.
 STATE = np.dtype(
@@ -26,7 +27,7 @@ STATE = np.dtype(
 
 
 class LanguageModel(NamedTuple):
-    unigrams: Array  # NGRAM records by word id
+    unigrams: Array  # UNIGRAM records by word id
     ngrams: Table
 
 
@@ -43,11 +44,9 @@ def unigram_key(word: int) -> Key:
 @inline
 def score_word(model: LanguageModel, state: Record, word: int, after: Record) -> float:
     """log p(word | state). Writes the next state to `after`, which must be another record."""
-    entry = model.unigrams[word]
-    probability = entry.probability
-    after.length = 0
-    if entry.backoff != DEAD_END:
-        after.length, after.words[0], after.backoffs[0] = 1, word, entry.backoff
+    unigram = model.unigrams[word]
+    probability = unigram.probability
+    after.length, after.words[0], after.backoffs[0] = unigram.backoff != DEAD_END, word, unigram.backoff
     key = unigram_key(word)
     matched = 0
     while matched < state.length:

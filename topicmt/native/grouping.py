@@ -6,7 +6,7 @@ import numpy as np
 
 from topicmt.native.hashing import MULTIPLIER, PREFETCH_DISTANCE, extend_keys
 from topicmt.native.intrinsics import prefetch
-from topicmt.native.jit import Array, Key, inline, kernel
+from topicmt.native.jit import Array, Key, inline, int64, kernel
 
 SLOT = np.dtype([("key", "u8"), ("value", "i8")])
 
@@ -18,7 +18,7 @@ def new_map(capacity: int) -> Array:
 
 @inline
 def _home(slots: Array, key: Key) -> int:
-    return np.int64((key * MULTIPLIER) >> np.uint64(29)) & (len(slots) - 1)  # type: ignore[return-value]
+    return int64((key * MULTIPLIER) >> np.uint64(29)) & (len(slots) - 1)
 
 
 @inline
@@ -61,7 +61,7 @@ def group(keys: Array, labels: Array | None = None) -> Groups:
     if labels is not None:
         keys = extend_keys(keys.astype(np.uint64, copy=False) * MULTIPLIER, labels)
     groups = Groups(np.empty(len(keys), np.int64), np.empty(len(keys), np.int64))
-    count = _group(np.require(keys, np.uint64, "CW"), new_map(len(keys)), groups)
+    count = _group(np.require(keys, np.uint64, ["C", "W"]), new_map(len(keys)), groups)
     return Groups(groups.of_row, groups.first_row[:count])
 
 
@@ -80,7 +80,7 @@ def _distribute(labels: Array, next_free: Array, order: Array) -> None:
 
 def order_by(labels: Array, count: int) -> tuple[Array, Array]:
     """Counting sort: the rows in stable order of their label, and where each label's rows start."""
-    labels = np.require(labels, np.int64, "CW")
+    labels = np.require(labels, np.int64, ["C", "W"])
     offsets = offsets_of(np.bincount(labels, minlength=count))
     order = np.empty(len(labels), np.int64)
     _distribute(labels, offsets.copy(), order)
@@ -91,15 +91,17 @@ def order_by(labels: Array, count: int) -> tuple[Array, Array]:
 def _mend_order(keys: Array, order: Array, packed: Array, row_bits: int) -> None:
     """Insertion sort, for the few neighbours that differ only in the bits that held their rows."""
     for at in range(len(order)):
-        row = order[at] = np.int64(packed[at]) & ((1 << row_bits) - 1)
-        while at and packed[at - 1] ^ packed[at] < np.uint64(1 << row_bits) and keys[order[at - 1]] > keys[row]:
+        row = order[at] = int64(packed[at]) & ((1 << row_bits) - 1)
+        while (
+            at and packed[at - 1] ^ packed[at] < np.uint64(1 << row_bits) and keys[order[at - 1]] > keys[row]
+        ):
             order[at - 1], order[at] = row, order[at - 1]
             at -= 1
 
 
 def key_order(keys: Array) -> Array:
     """A stable argsort of hashed keys. Sorting them with their rows packed in is several times faster."""
-    keys, row_bits = np.require(keys, np.uint64, "CW"), len(keys).bit_length()
+    keys, row_bits = np.require(keys, np.uint64, ["C", "W"]), len(keys).bit_length()
     packed = keys >> row_bits << row_bits | np.arange(len(keys), dtype=np.uint64)
     packed.sort()
     order = np.empty(len(keys), np.int64)

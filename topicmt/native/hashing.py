@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmt.native.intrinsics import prefetch
-from topicmt.native.jit import Array, Key, inline, kernel
+from topicmt.native.jit import Array, Key, inline, int64, kernel
 
 EMPTY_SEQUENCE = np.uint64(0x243F6A8885A308D3)
 FREE = np.uint64(2**64 - 1)  # the key of an unused slot
@@ -56,12 +56,12 @@ class Table(NamedTuple):
 def _place(key: Key, sections: int) -> tuple[int, Key]:
     """A key's section, and how far into it the key lies, out of 2**32."""
     scaled = (key >> np.uint64(24)) * np.uint64(sections)
-    return np.int64(scaled >> np.uint64(40)), (scaled >> np.uint64(8)) & np.uint64(2**32 - 1)  # type: ignore[return-value]
+    return int64(scaled >> np.uint64(40)), (scaled >> np.uint64(8)) & np.uint64(2**32 - 1)
 
 
 @inline
 def _home(fraction: Key, section_size: int) -> int:
-    return np.int64((fraction * np.uint64(section_size - _OVERFLOW_SLOTS)) >> _HALF)  # type: ignore[return-value]
+    return int64((fraction * np.uint64(section_size - _OVERFLOW_SLOTS)) >> _HALF)
 
 
 @inline

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
@@ -23,6 +24,10 @@ from topicmt.fingerprint import code_fingerprint
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # one element of a structured array, passed by reference
 Key: TypeAlias = Any  # a uint64; numba turns uint64 mixed with int64 into a float, so keep them apart
+
+# Casts for kernels, which the type checker takes for plain numbers.
+float32: Callable[[Any], float] = np.float32  # type: ignore[assignment]
+int64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -57,7 +62,8 @@ class _KernelCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # The public method first registers every implementation that compiling needs: 0.4 s.
+            return self._load_overload(signature, context)
         except Exception:  # unpickling damaged bytes can raise anything
             with contextlib.suppress(OSError):
                 self.flush()

@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from topicmt.native.intrinsics import element_pointer
+from topicmt.native.jit import Array, inline
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -32,15 +33,19 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _VECTOR)
 
 
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(cgutils.int32_t, LANES), order))
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    return builder.bitcast(element_pointer(context, builder, array_type, array, index), _VECTOR.as_pointer())
+
+
+def _shuffle(builder: Any, left: Any, right: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(cgutils.int32_t, LANES), order))
 
 
 @intrinsic
 def spread(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), arguments[0], cgutils.int32_t(0))
-        return _shuffle(builder, first, [0] * LANES)
+        return _shuffle(builder, first, first, [0] * LANES)
 
     return _lanes(types.float32), generate
 
@@ -48,8 +53,7 @@ def spread(_: Any, value: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = element_pointer(context, builder, array, *arguments)
-        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=4, typ=_VECTOR)
+        return builder.load(_address(context, builder, array, *arguments), align=4, typ=_VECTOR)
 
     return (_lanes(array, types.int64), generate) if array.dtype == types.float32 else None
 
@@ -57,8 +61,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = element_pointer(context, builder, array, *arguments[:2])
-        builder.store(arguments[2], builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+        builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=4)
 
     return (types.void(array, types.int64, _lanes), generate) if array.dtype == types.float32 else None
 
@@ -68,7 +71,9 @@ def total(_: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = arguments[0]
         for step in (4, 2, 1):
-            vector = builder.fadd(vector, _shuffle(builder, vector, [lane ^ step for lane in range(LANES)]))
+            vector = builder.fadd(
+                vector, _shuffle(builder, vector, vector, [lane ^ step for lane in range(LANES)])
+            )
         return builder.extract_element(vector, cgutils.int32_t(0))
 
     return types.float32(_lanes), generate
@@ -83,6 +88,54 @@ def above(_: Any, lanes: Any, limits: Any) -> Any:
         return builder.zext(bits, ir.IntType(64))
 
     return types.int64(_lanes, _lanes), generate
+
+
+@intrinsic
+def root(_: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.sqrt.v8f32"), arguments
+        )
+
+    return _lanes(_lanes), generate
+
+
+@intrinsic
+def _transpose_block(_: Any, source: Any, start: Any, step: Any, target: Any, to: Any, to_step: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def row_addresses(array_type: Any, array: Any, first: Any, stride: Any) -> list[Any]:
+            starts = (builder.add(first, builder.mul(stride, stride.type(row))) for row in range(LANES))
+            return [_address(context, builder, array_type, array, at) for at in starts]
+
+        rows = [builder.load(at, align=4, typ=_VECTOR) for at in row_addresses(source, *arguments[:3])]
+        half = LANES // 2
+        zips = [[first + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for first in (0, half)]
+        for _ in range(3):  # three perfect shuffles of 64 values swap row and column
+            rows = [
+                _shuffle(builder, rows[at], rows[at + half], order) for at in range(half) for order in zips
+            ]
+        for row, at in zip(rows, row_addresses(target, *arguments[3:]), strict=True):
+            builder.store(row, at, align=4)
+
+    return types.void(source, types.int64, types.int64, target, types.int64, types.int64), generate
+
+
+@inline
+def transpose(
+    source: Array, source_width: int, rows: int, columns: int, target: Array, target_width: int
+) -> None:
+    """Works in whole blocks, so it reads and writes up to LANES - 1 rows and columns too many."""
+    for row in range(0, rows, LANES):
+        for column in range(0, columns, LANES):
+            _transpose_block(
+                source,
+                row * source_width + column,
+                source_width,
+                target,
+                column * target_width + row,
+                target_width,
+            )
 
 
 def _define(operation: Any, instruction: str) -> None:

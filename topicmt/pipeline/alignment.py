@@ -43,13 +43,16 @@ def _load(folder: Path, iteration: int, uses_jumps: bool) -> tuple[Aligner, Iter
 def _expect(
     folder: Path, corpus: Corpus, iteration: int, uses_jumps: bool, exchange: Exchange, shard: int
 ) -> tuple[Totals, ...]:
-    pairs, *totals = expect(*_forms(folder, corpus, shard), *_load(folder, iteration, uses_jumps))
+    source, target = _forms(folder, corpus, shard)
+    pairs, *totals = expect(source, target, *_load(folder, iteration, uses_jumps))
     exchange.send(shard, pairs, pairs["source"] % exchange.receivers)
     return tuple(totals)
 
 
 def _merge(parameters: Path, exchange: Exchange, sizes: list[int], section: int) -> None:
-    save_arrays(part_of(parameters, "table", section), pairs=merge_counts(*exchange.receive_blocks(section), sizes))
+    save_arrays(
+        part_of(parameters, "table", section), pairs=merge_counts(*exchange.receive_blocks(section), sizes)
+    )
 
 
 def _decode(folder: Path, corpus: Corpus, iteration: int, threshold: float, shard: int) -> Array:
@@ -61,7 +64,9 @@ def _decode(folder: Path, corpus: Corpus, iteration: int, threshold: float, shar
 
 def align(spark: Spark, folder: Path, corpus: Corpus, settings: AlignSettings) -> dict[str, Any]:
     source, target = (forms_of(corpus.vocabulary(side)) for side in SIDES)
-    save_arrays(folder / "forms", source=source.of_word, target=target.of_word, twins=twins_of(source, target))
+    save_arrays(
+        folder / "forms", source=source.of_word, target=target.of_word, twins=twins_of(source, target)
+    )
     sizes = [len(source.rank), len(target.rank)]
 
     def save_parameters(iteration: int, totals: tuple[Totals, ...]) -> None:
@@ -74,7 +79,9 @@ def align(spark: Spark, folder: Path, corpus: Corpus, settings: AlignSettings) -
         uses_jumps = iteration >= settings.model1_iterations
         log.info(f"align: iteration {iteration + 1} of {iterations}, {'HMM' if uses_jumps else 'Model 1'}")
         exchange = Exchange(part_of(folder, "counts", iteration), len(corpus.shards), len(corpus.shards))
-        save_parameters(iteration + 1, spark.sum(_expect, corpus.shards, folder, corpus, iteration, uses_jumps, exchange))
+        save_parameters(
+            iteration + 1, spark.sum(_expect, corpus.shards, folder, corpus, iteration, uses_jumps, exchange)
+        )
         spark.map(_merge, range(exchange.receivers), _parameters(folder, iteration + 1), exchange, sizes)
         exchange.discard()
         shutil.rmtree(_parameters(folder, iteration))

@@ -37,7 +37,11 @@ def _counts(exchange: Exchange, section_starts: Array, cluster: int) -> dict[str
     counts, bounds = exchange.receive_blocks(cluster)
     entries = counts["entry"] + np.repeat(section_starts[:-1], np.diff(bounds))
     order = np.argsort(entries, kind="stable")  # nearly in order already
-    return {"entries": entries[order], "counts": counts["count"][order], "source_counts": counts["source_count"][order]}
+    columns = {"entries": entries, "counts": counts["count"], "source_counts": counts["source_count"]}
+    types = np.min_scalar_type(max(section_starts[-1], 2**16)), np.uint32, np.uint32
+    return {
+        name: column[order].astype(kind) for (name, column), kind in zip(columns.items(), types, strict=True)
+    }
 
 
 def _write(
@@ -49,7 +53,9 @@ def _write(
         ("lexicon", lexicon, np.array(lexicon.summary["bounds"])),
         ("rules", rules, load_array(rules.folder / "statistics", "rule_bounds")),
     ):
-        save_arrays(out / name, **_counts(counts_by_cluster(stage.folder, corpus, clustered), starts, cluster))
+        save_arrays(
+            out / name, **_counts(counts_by_cluster(stage.folder, corpus, clustered), starts, cluster)
+        )
     sentences = Sentences(text[0].receive(cluster), offsets_of(text[1].receive(cluster)))
     save_arrays(out / "lm", **estimate_whole(sentences, len(corpus.vocabulary("target")), order, _LM_PRUNING))
     write_json(out / "cluster.json", clustered.summary["clusters"][cluster])

@@ -17,7 +17,14 @@ from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
 from topicmt.store.arrays import join_arrays, load_array, load_arrays, save_arrays
 from topicmt.topics.bisection import Tree, assign, bisect, document_vectors
-from topicmt.topics.documents import PAIRS_TERM, bags_of, content_weights, count_terms, load_bags, term_of_word
+from topicmt.topics.documents import (
+    PAIRS_TERM,
+    bags_of,
+    content_weights,
+    count_terms,
+    load_bags,
+    term_of_word,
+)
 
 _TOP_TERMS = 20
 _MOST_AUTOMATIC_CLUSTERS = 64
@@ -43,7 +50,9 @@ def _assign(folder: Path, section: int) -> tuple[Array, Array]:
     clusters = assign(document_vectors(bags, weights), Tree(*tree))
     save_arrays(part_of(folder, "assigned", section), keys=bags.keys, clusters=clusters)
     count = len(tree[0]) + 1
-    return np.bincount(clusters, minlength=count), np.bincount(clusters, bags.counts[bags.terms == PAIRS_TERM], count)
+    return np.bincount(clusters, minlength=count), np.bincount(
+        clusters, bags.counts[bags.terms == PAIRS_TERM], count
+    )
 
 
 def clusters_of_pairs(corpus: Corpus, clustered: Stage, shard: int) -> Array:
@@ -69,13 +78,19 @@ def cluster(spark: Spark, folder: Path, corpus: Corpus, settings: TopicSettings)
     tree = bisect(sample, wanted)
     save_arrays(folder / "tree", term_weights=weights, **tree._asdict())
 
-    sizes = np.sum(spark.map(_assign, sections, folder), axis=0, dtype=np.int64)
+    sizes = np.array(spark.sum(_assign, sections, folder), np.int64)
     for name in ("keys", "clusters"):
-        join_arrays([part_of(folder, "assigned", section) for section in sections], name, folder / "documents")
+        join_arrays(
+            [part_of(folder, "assigned", section) for section in sections], name, folder / "documents"
+        )
     of_sample, terms = assign(sample, tree), np.flatnonzero(weights)
     clusters = []
     for number, (documents_in, pairs_in) in enumerate(sizes.T.tolist()):
         centroid = (of_sample == number) @ sample
-        top = [vocabulary.word(terms[at]) for at in np.argsort(-centroid, kind="stable")[:_TOP_TERMS] if centroid[at]]
+        top = [
+            vocabulary.word(terms[at])
+            for at in np.argsort(-centroid, kind="stable")[:_TOP_TERMS]
+            if centroid[at]
+        ]
         clusters.append({"documents": documents_in, "pairs": pairs_in, "top_terms": top})
     return {"documents": documents, "wanted": wanted, "clusters": clusters}

@@ -37,7 +37,9 @@ class Exchange(NamedTuple):
         bounds = offsets_of([len(block) for block in blocks])
         joined = np.empty((bounds[-1], *blocks[0].shape[1:]), blocks[0].dtype)
         for start, end in zip(bounds[-2::-1], bounds[:0:-1], strict=True):
-            joined[start:end].view(np.uint8)[:] = blocks.pop().view(np.uint8)  # far faster than field by field
+            joined[start:end].view(np.uint8)[:] = blocks.pop().view(
+                np.uint8
+            )  # far faster than field by field
         return joined, bounds
 
     def receive(self, receiver: int) -> Array:

@@ -35,7 +35,12 @@ class _Exchanges(NamedTuple):
 
 
 def _extract(
-    folder: Path, corpus: Corpus, stages: tuple[Stage, ...], max_length: int, exchanges: _Exchanges, shard: int
+    folder: Path,
+    corpus: Corpus,
+    stages: tuple[Stage, ...],
+    max_length: int,
+    exchanges: _Exchanges,
+    shard: int,
 ) -> None:
     clustered, aligned, lexicon = stages
     source, target = (corpus.text(shard, side) for side in SIDES)
@@ -49,7 +54,9 @@ def _extract(
         clusters_of_pairs(corpus, clustered, shard),
     )
     instances = extract_phrases(text, max_length)
-    exchanges.instances.send(shard, instances, sections_of(instances["source_key"], exchanges.instances.receivers))
+    exchanges.instances.send(
+        shard, instances, sections_of(instances["source_key"], exchanges.instances.receivers)
+    )
     targets = instances["target_key"].copy()
     exchanges.targets.send(shard, targets, sections_of(targets, exchanges.targets.receivers))
     save_arrays(part_of(folder, "text", shard), source_text=source.words, target_text=target.words)
@@ -64,7 +71,12 @@ def _count(
     save_arrays(part_of(folder, "asked", number), rules=asked)
     by_cluster.send(number, section.cluster_counts, section.cluster_counts["cluster"])
     slots = source_index(section.sources, len(section.rules), sections)
-    save_arrays(part_of(folder, "sections", number), slots=slots, source_places=section.source_places, rules=section.rules)
+    save_arrays(
+        part_of(folder, "sections", number),
+        slots=slots,
+        source_places=section.source_places,
+        rules=section.rules,
+    )
     return section.counts_of_counts, section.orientations
 
 
@@ -72,7 +84,9 @@ def _answer(exchanges: _Exchanges, section: int) -> None:
     questions, bounds = exchanges.questions.receive_blocks(section)
     targets = group(np.concatenate([questions, exchanges.targets.receive(section)]))
     counts = np.bincount(targets.of_row[len(questions) :])[targets.of_row[: len(questions)]]
-    exchanges.answers.send(section, counts.astype(np.uint32), np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)))
+    exchanges.answers.send(
+        section, counts.astype(np.uint32), np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+    )
 
 
 def _store_answers(folder: Path, answers: Exchange, section: int) -> int:
@@ -84,11 +98,21 @@ def _store_answers(folder: Path, answers: Exchange, section: int) -> int:
 
 
 def extract(
-    spark: Spark, folder: Path, corpus: Corpus, clustered: Stage, aligned: Stage, lexicon: Stage, settings: RuleSettings
+    spark: Spark,
+    folder: Path,
+    corpus: Corpus,
+    clustered: Stage,
+    aligned: Stage,
+    lexicon: Stage,
+    settings: RuleSettings,
 ) -> dict[str, Any]:
     sections = corpus.shards
-    exchanges = _Exchanges(*(Exchange(folder / name, len(sections), len(sections)) for name in _Exchanges._fields))
-    spark.map(_extract, corpus.shards, folder, corpus, (clustered, aligned, lexicon), settings.max_length, exchanges)
+    exchanges = _Exchanges(
+        *(Exchange(folder / name, len(sections), len(sections)) for name in _Exchanges._fields)
+    )
+    spark.map(
+        _extract, corpus.shards, folder, corpus, (clustered, aligned, lexicon), settings.max_length, exchanges
+    )
     by_cluster = counts_by_cluster(folder, corpus, clustered)
     counts_of_counts, orientations = spark.sum(_count, sections, folder, settings, exchanges, by_cluster)
     exchanges.instances.discard()

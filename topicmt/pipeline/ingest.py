@@ -11,7 +11,15 @@ import pyarrow.compute as pc
 
 from topicmt.corpus.encoding import LocalText, arrow_words, encode_globally, merge_vocabularies, true_case_ids
 from topicmt.corpus.sentences import FIRST_WORD, Sentences
-from topicmt.corpus.tables import CORPUS, REJECTS, VOCABULARY, list_column, read_sentences, read_table, write_table
+from topicmt.corpus.tables import (
+    CORPUS,
+    REJECTS,
+    VOCABULARY,
+    list_column,
+    read_sentences,
+    read_table,
+    write_table,
+)
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.errors import InputError
 from topicmt.native.grouping import offsets_of
@@ -69,7 +77,9 @@ def _rows_of_piece(folder: Path, piece: Path, rows: np.ndarray, reason: str) -> 
     return table.append_column("target_spaced", list_column(local.spaced, text.offsets).take(rows))
 
 
-def _write_shard(folder: Path, tokenised: Stage, bounds: list[int], reason: str, shard: int) -> dict[str, Any]:
+def _write_shard(
+    folder: Path, tokenised: Stage, bounds: list[int], reason: str, shard: int
+) -> dict[str, Any]:
     starts = offsets_of(tokenised.summary["rows"])
     tables = []
     for piece, start, end in zip(tokenised.summary["pieces"], starts, starts[1:], strict=False):
@@ -95,7 +105,9 @@ def ingest(
         raise InputError("The corpus has no rows. Check that its files are not empty.")
     lookups = {"excluded": np.array(excluded, np.uint64)}
     for side in SIDES:
-        vocabulary = merge_vocabularies(LocalText.load(tokenised.folder / piece / side).vocabulary for piece in pieces)
+        vocabulary = merge_vocabularies(
+            LocalText.load(tokenised.folder / piece / side).vocabulary for piece in pieces
+        )
         vocabulary.save(folder / f"{side}_vocabulary")
         lookups[side] = true_case_ids(vocabulary)
         columns = {
@@ -109,9 +121,13 @@ def ingest(
     shards = spark.map(_write_shard, range(len(bounds) - 1), folder, tokenised, bounds, reason)
     left_out: Counter[str] = sum((shard.pop("left_out") for shard in shards), Counter())
     if left_out.total() == rows:
-        first = read_table(_table_path(folder, "rejects", 0), ["file", "line", "reason"]).slice(0, 1).to_pylist()[0]
+        first = (
+            read_table(_table_path(folder, "rejects", 0), ["file", "line", "reason"])
+            .slice(0, 1)
+            .to_pylist()[0]
+        )
         raise InputError(
-            f"Nothing is left to train on: all {rows:,} pairs were left out ({describe(left_out)}), starting at "
+            f"Nothing is left: all {rows:,} pairs were left out ({describe(left_out)}), starting at "
             f"{first['file']}, line {first['line']}. Check the columns, the dev set and corpus.max_words."
         )
     return {

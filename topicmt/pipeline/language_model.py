@@ -48,12 +48,20 @@ def _build(folder: Path, probabilities: Exchange, backoffs: Exchange, number: in
 
 
 def estimate(
-    spark: Spark, folder: Path, text: Callable[[int], Sentences], shards: int, words: int, settings: LmSettings
+    spark: Spark,
+    folder: Path,
+    text: Callable[[int], Sentences],
+    shards: int,
+    words: int,
+    order: int,
+    prune: list[int],
 ) -> dict[str, Any]:
     """`text` reads a shard, and `words` is the vocabulary's size."""
-    windows, *entries = (Exchange(folder / name, shards, shards) for name in ("windows", "probabilities", "backoffs"))
-    spark.map(_share_out, range(shards), text, settings.order, windows)
-    smoothing = smoothing_of(spark.sum(_count, range(shards), folder, windows, settings.prune, words))
+    windows, *entries = (
+        Exchange(folder / name, shards, shards) for name in ("windows", "probabilities", "backoffs")
+    )
+    spark.map(_share_out, range(shards), text, order, windows)
+    smoothing = smoothing_of(spark.sum(_count, range(shards), folder, windows, prune, words))
     windows.discard()
     save_arrays(folder / "smoothing", **smoothing._asdict())
     word_backoffs = np.concatenate(spark.map(_interpolate, range(shards), folder, entries))
@@ -67,7 +75,10 @@ def estimate(
 
 def lm(spark: Spark, folder: Path, corpus: Corpus, settings: LmSettings) -> dict[str, Any]:
     text = partial(corpus.text, column="target")
-    return estimate(spark, folder, text, len(corpus.shards), len(corpus.vocabulary("target")), settings)
+    prune = settings.pruning_for(corpus.tokens_before(len(corpus.shards), "target"))
+    return estimate(
+        spark, folder, text, len(corpus.shards), len(corpus.vocabulary("target")), settings.order, prune
+    )
 
 
 def join_language_model(folder: Path, sections: int, out: Path) -> None:

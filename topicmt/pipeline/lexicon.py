@@ -25,12 +25,18 @@ def counts_by_cluster(folder: Path, corpus: Corpus, clustered: Stage) -> Exchang
 
 
 def _count(corpus: Corpus, clustered: Stage, aligned: Stage, exchange: Exchange, shard: int) -> None:
-    text = (corpus.text(shard, side) for side in SIDES)
-    counts = count_links(*text, load_links(aligned.part("links", shard)), clusters_of_pairs(corpus, clustered, shard))
-    exchange.send(shard, counts, words_of(counts["key"])[0] * exchange.receivers // len(corpus.vocabulary("source")))
+    source, target = (corpus.text(shard, side) for side in SIDES)
+    counts = count_links(
+        source, target, load_links(aligned.part("links", shard)), clusters_of_pairs(corpus, clustered, shard)
+    )
+    exchange.send(
+        shard, counts, words_of(counts["key"])[0] * exchange.receivers // len(corpus.vocabulary("source"))
+    )
 
 
-def _sum(folder: Path, corpus: Corpus, exchange: Exchange, by_cluster: Exchange, section: int) -> tuple[Array, ...]:
+def _sum(
+    folder: Path, corpus: Corpus, exchange: Exchange, by_cluster: Exchange, section: int
+) -> tuple[Array, ...]:
     links = exchange.receive(section)
     links = links.take(np.argsort(links["key"]))
     pairs, cells = group(links["key"]), group(links["key"], links["cluster"])
@@ -47,7 +53,8 @@ def _sum(folder: Path, corpus: Corpus, exchange: Exchange, by_cluster: Exchange,
     )
     by_cluster.send(section, of_clusters, of_clusters["cluster"])
     return tuple(
-        np.bincount(words, counts, len(corpus.vocabulary(side))) for words, side in zip(words_of(keys), SIDES, strict=True)
+        np.bincount(words, counts, len(corpus.vocabulary(side)))
+        for words, side in zip(words_of(keys), SIDES, strict=True)
     )
 
 
@@ -59,5 +66,7 @@ def lexicon(spark: Spark, folder: Path, corpus: Corpus, clustered: Stage, aligne
     exchange.discard()
     save_arrays(folder / "pooled", source_totals=totals[0], target_totals=totals[1])
     for name in ("keys", "counts"):
-        bounds = join_arrays([part_of(folder, "sections", section) for section in sections], name, folder / "pooled")
+        bounds = join_arrays(
+            [part_of(folder, "sections", section) for section in sections], name, folder / "pooled"
+        )
     return {"bounds": bounds.tolist()}

@@ -22,8 +22,8 @@ from topicmt.store.manifest import write_json
 from topicmt.translate.model import CLUSTERS, POOLED, weights_file
 
 REJECTS_FILE = "rejects.parquet"
-_SHARE_OF_JUMPS_ALLOWED = 0.95
-_DISTORTION_LIMITS = (6, 16)
+_SHARE_OF_JUMPS_ALLOWED = 0.9
+_DISTORTION_LIMITS = (9, 16)  # below 9, even languages of like word order lose BLEU
 
 
 class Built(NamedTuple):
@@ -37,7 +37,7 @@ class Built(NamedTuple):
 
 
 def distortion_limit(jump_lengths: list[int]) -> int:
-    """A limit that allows nearly all the jumps that the corpus's word links make."""
+    """A limit that allows nine in ten of the jumps that the corpus's word links make."""
     allowed = np.searchsorted(np.cumsum(jump_lengths), _SHARE_OF_JUMPS_ALLOWED * sum(jump_lengths))
     return int(np.clip(allowed, *_DISTORTION_LIMITS))
 
@@ -51,7 +51,10 @@ def _join_rules(rules: Stage, sections: range, out: Path) -> None:
     ):
         for name in names:
             join_arrays([rules.part(kind, section) for section in sections], name, out)
-    np.save(out / "bounds.npy", join_arrays([rules.part("sections", section) for section in sections], "slots", out))
+    np.save(
+        out / "bounds.npy",
+        join_arrays([rules.part("sections", section) for section in sections], "slots", out),
+    )
 
 
 def package(built: Built, config: Config, reading: Reading, inputs: dict[str, list[str]], out: Path) -> None:
@@ -64,7 +67,9 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
     join_language_model(built.lm.folder, built.lm.summary["sections"], pooled / "lm")
     for name in ("tree", "documents"):
         shutil.copytree(built.clustered.folder / name, pooled / "topics", dirs_exist_ok=True)
-    shutil.copytree(built.cluster_models.folder / "clusters", out / CLUSTERS, ignore=shutil.ignore_patterns(".*"))
+    shutil.copytree(
+        built.cluster_models.folder / "clusters", out / CLUSTERS, ignore=shutil.ignore_patterns(".*")
+    )
     with pq.ParquetWriter(out / REJECTS_FILE, REJECTS) as rejects:
         for path in sorted(corpus.folder.glob("rejects/[0-9]*")):
             rejects.write_table(read_table(path).cast(REJECTS))
@@ -93,7 +98,7 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
         config=config.model_dump(),
         default_mode="none",
         features=features,
-        search=Search(**search),
+        search=Search.model_validate(search),
         sizes=sizes,
         left_out=corpus.summary["left_out"],
     ).write(out)

@@ -45,7 +45,9 @@ def _raw_rows(name: str, file: CorpusFile, reading: Reading, run_length: int) ->
         yield name, line, source, target, doc_id, domain, rejected, run
 
 
-def _read(folder: Path, reading: Reading, run_length: int, batch: tuple[int, list[tuple[str, CorpusFile]]]) -> list[str]:
+def _read(
+    folder: Path, reading: Reading, run_length: int, batch: tuple[int, list[tuple[str, CorpusFile]]]
+) -> list[str]:
     number, files = batch
     rows = chain.from_iterable(_raw_rows(name, file, reading, run_length) for name, file in files)
     pieces: list[str] = []
@@ -82,7 +84,12 @@ def _tokenise(folder: Path, reading: Reading, settings: CorpusSettings, piece: s
 
 
 def tokenise(
-    spark: Spark, folder: Path, files: list[CorpusFile], checksums: Any, reading: Reading, settings: CorpusSettings
+    spark: Spark,
+    folder: Path,
+    files: list[CorpusFile],
+    checksums: Any,
+    reading: Reading,
+    settings: CorpusSettings,
 ) -> dict[str, Any]:
     """`checksums` are the files': they tie this stage's address to their content."""
     batches: list[list[tuple[str, CorpusFile]]] = []

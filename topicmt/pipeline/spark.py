@@ -1,5 +1,6 @@
 """Running tasks on Spark: a caller's session, spark-submit's, or a local one of our own."""
 
+import gc
 import os
 import re
 import shutil
@@ -40,9 +41,11 @@ def _is_submitted() -> bool:
 
 
 def find_java() -> Path:
-    """JAVA_HOME's, the PATH's, or one that `make` put in the virtual environment: the first new enough."""
-    homes = filter(None, (os.environ.get("JAVA_HOME"), Path(sys.prefix) / "jre"))
-    for java in filter(None, [*(shutil.which("java", path=Path(home) / "bin") for home in homes), shutil.which("java")]):
+    """The first that is new enough: JAVA_HOME's, the one that `make` installed, or the PATH's."""
+    homes = [Path(home) for home in (os.environ.get("JAVA_HOME"), f"{sys.prefix}/jre") if home]
+    for java in filter(
+        None, [*(shutil.which("java", path=home / "bin") for home in homes), shutil.which("java")]
+    ):
         banner = subprocess.run([java, "-version"], capture_output=True, text=True, check=False).stderr
         version = re.search(r'version "(\d+)', banner)
         if version and int(version[1]) >= _OLDEST_JAVA:
@@ -66,10 +69,13 @@ def _environment(values: dict[str, str]) -> Iterator[None]:
 
 def _guarded(function: Callable[[Item], Result], item: Item) -> Result | Exception:
     """Bad input would fail every retry alike, so it travels back as a value, with its message whole."""
+    gc.disable()  # tasks make millions of small lists and no cycles
     try:
         return function(item)
     except (InputError, SetupError) as error:
         return error
+    finally:
+        gc.enable()
 
 
 class Spark:
@@ -116,7 +122,7 @@ class Spark:
         try:
             self._context = self._context or self._start()
             task = partial(_guarded, partial(function, *arguments))
-            results = self._context.parallelize(items, len(items)).map(task).collect()
+            results: list[Any] = self._context.parallelize(items, len(items)).map(task).collect()
         except Py4JError as error:
             raise RuntimeError(f"Spark failed: {_cause(error)}") from error
         for result in results:
@@ -126,7 +132,9 @@ class Spark:
 
     def sum(self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any) -> Result:
         """Like `map`, with the results (arrays, or tuples of them) added in the items' order."""
-        batches = (items[start : start + _RESULTS_AT_ONCE] for start in range(0, len(items), _RESULTS_AT_ONCE))
+        batches = (
+            items[start : start + _RESULTS_AT_ONCE] for start in range(0, len(items), _RESULTS_AT_ONCE)
+        )
         return reduce(_add, chain.from_iterable(self.map(function, batch, *arguments) for batch in batches))
 
     def stop(self) -> None:

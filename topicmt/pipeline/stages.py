@@ -61,7 +61,9 @@ class Work:
     def run(self, function: Callable[..., dict[str, Any]], *inputs: Any) -> Stage:
         """function(spark, folder, *inputs), which returns a summary, unless that has been done."""
         name = function.__name__
-        folder = self.folder / f"{name}-{fingerprint(code_fingerprint(function.__module__), _identity(inputs))}"
+        folder = (
+            self.folder / f"{name}-{fingerprint(code_fingerprint(function.__module__), _identity(inputs))}"
+        )
         if not (folder / _DONE).exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(mode=0o700)
@@ -74,12 +76,16 @@ class Work:
 
 
 @contextmanager
-def working_in(given: str | PathLike[str] | None, out: Path, spark: Spark, keep: bool = False) -> Iterator[Work]:
-    """The folder given, or one beside `out`. That one is removed at the end, unless a run could resume from it."""
+def working_in(
+    given: str | PathLike[str] | None, out: Path, spark: Spark, keep: bool = False
+) -> Iterator[Work]:
+    """The folder given, or one beside `out`. That one is kept only to resume from."""
     folder = Path(given).expanduser().resolve() if given else out.with_name(f".{out.name}.work")
     if folder.is_relative_to(out):
         raise InputError(f"The work folder {folder} lies inside {out}, which is replaced. Name another.")
-    with exclusive(folder, f"Another run is using {folder}. Wait for it, or name another folder with --work."):
+    with exclusive(
+        folder, f"Another run is using {folder}. Wait for it, or name another folder with --work."
+    ):
         finished = False
         try:
             yield Work(folder, spark)

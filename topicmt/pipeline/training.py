@@ -60,14 +60,18 @@ class _Plan:
         return self._run(lexicon, self._corpus, self.cluster(), self.align())
 
     def extract(self) -> Stage:
-        return self._run(extract, self._corpus, self.cluster(), self.align(), self.lexicon(), self._config.rules)
+        return self._run(
+            extract, self._corpus, self.cluster(), self.align(), self.lexicon(), self._config.rules
+        )
 
     def lm(self) -> Stage:
         return self._run(lm, self._corpus, self._config.lm)
 
     def everything(self) -> Built:
         clustered, counted, rules, pooled_lm = self.cluster(), self.lexicon(), self.extract(), self.lm()
-        by_cluster = self._run(cluster_models, self._corpus, clustered, counted, rules, self._config.topics.lm_order)
+        by_cluster = self._run(
+            cluster_models, self._corpus, clustered, counted, rules, self._config.topics.lm_order
+        )
         return Built(self._corpus, clustered, self.align(), counted, rules, pooled_lm, by_cluster)
 
 
@@ -105,7 +109,9 @@ def _summarise(built: Built, out: Path, tuned: bool) -> None:
     if clusters < clustered["wanted"]:
         log.warning(f"Fewer clusters than the {clustered['wanted']} wanted: the documents split no further.")
     if orders := built.lm.summary["fallback_orders"]:
-        log.warning(f"Too little text to estimate the discounts of n-gram orders {orders}: used fallback discounts.")
+        log.warning(
+            f"Too little text to estimate the discounts of n-gram orders {orders}: used fallback discounts."
+        )
     size = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
     log.info(f"Published {'a tuned' if tuned else 'an untuned'} model of {size / 1e6:,.1f} MB at {out}.")
 
@@ -155,15 +161,22 @@ def train(
             dev_rows = hold_out(tokenised, chosen.tune.held_out_pairs)
             excluded = _pair_keys(dev_rows, reading)
             if not dev_rows:
-                log.warning("Too few pairs to hold some out, so the model is not tuned. Give --dev to tune it.")
+                log.warning(
+                    "Too few pairs to hold some out, so the model is not tuned. Give --dev to tune it."
+                )
         reason = HELD_OUT if dev is None else IN_DEV
-        plan = _Plan(run, Corpus(run.run(ingest, tokenised, excluded, reason, chosen.corpus.shard_pairs)), chosen)
+        plan = _Plan(
+            run, Corpus(run.run(ingest, tokenised, excluded, reason, chosen.corpus.shard_pairs)), chosen
+        )
         if until is not None:
             return getattr(plan, until)().folder
         built = plan.everything()
         run.spark.stop()
 
-        record: dict[str, Any] = {"started": started.isoformat(timespec="seconds"), "master": run.spark.master}
+        record: dict[str, Any] = {
+            "started": started.isoformat(timespec="seconds"),
+            "master": run.spark.master,
+        }
         with publishing(out, MODEL) as draft:
             with run.timing("package"):
                 package(built, chosen, reading, inputs, draft)

@@ -10,7 +10,16 @@ from topicmt.native.hashing import FREE, MULTIPLIER, PREFETCH_DISTANCE, extend_k
 from topicmt.native.intrinsics import bit_length, prefetch
 from topicmt.native.jit import Array, Record, inline, kernel
 from topicmt.native.ranking import HEAP_ENTRY, heap_drop_best, heap_push
-from topicmt.rules.table import LEXICAL_STEP, ORIENTATIONS, RULE, SHARE_STEP, SOURCE, SOURCE_PLACE
+from topicmt.rules.table import (
+    LEXICAL_STEP,
+    ORIENTATIONS,
+    RULE,
+    SHARE_STEP,
+    SOURCE,
+    SOURCE_PLACE,
+    linked_targets,
+    links_of,
+)
 
 CLUSTER_COUNT = np.dtype([("entry", "u4"), ("count", "u4"), ("source_count", "u4"), ("cluster", "u4")])
 GOOD_TURING_COUNTS = 6  # counts below this are discounted
@@ -44,7 +53,7 @@ class Section(NamedTuple):
 class _Counting(NamedTuple):
     instances: Array
     per_source: int
-    max_singleton_length: int
+    max_loose_length: int
     out: Section
     written: Array
     tallies: Array
@@ -81,15 +90,28 @@ def _count_targets(counting: _Counting, rows: Array, slots: Array) -> int:
 
 
 @inline
-def _prune(counting: _Counting, tallies: Array) -> None:
-    """Keep the best, by count and then by lexical weight."""
+def _has_linked_ends(shape: int, source_length: int) -> bool:
+    return links_of(shape, 0) != 0 and links_of(shape, source_length - 1) != 0
+
+
+@inline
+def _is_tight(instance: Record) -> bool:
+    linked = linked_targets(instance.shape)
+    return linked & 1 != 0 and linked >> (instance.target_length - 1) != 0
+
+
+@inline
+def _prune(counting: _Counting, tallies: Array, needs_tight: bool) -> None:
+    """Keep the best by a mix of count and lexical weight, which tells the many singletons apart."""
     size = 0
     for at in range(len(tallies)):
-        tallies[at].rule = 0
-        if len(tallies) > counting.per_source:
-            typical = counting.instances[tallies[at].typical]
+        typical = counting.instances[tallies[at].typical]
+        tallies[at].rule = -1 if needs_tight and not _is_tight(typical) else 0
+        if len(tallies) > counting.per_source and not needs_tight:
             lexical = (typical.source_lexical + typical.target_lexical) / typical.target_length
-            size = heap_push(counting.heap, size, -np.log(tallies[at].count) - _LEXICAL_RANKING_WEIGHT * lexical, at)
+            size = heap_push(
+                counting.heap, size, -np.log(tallies[at].count) - _LEXICAL_RANKING_WEIGHT * lexical, at
+            )
             if size > counting.per_source:
                 tallies[counting.heap[0].item].rule = -1
                 size = heap_drop_best(counting.heap, size)
@@ -111,12 +133,19 @@ def _write_rule(counting: _Counting, tally: Record) -> None:
     rule.target_lexical = _lexical_steps(typical.target_lexical)
     steps = 1 / (tally.count * SHARE_STEP)
     for way in range(ORIENTATIONS):
-        rule.backward[way], rule.forward[way] = tally.backward[way] * steps + 0.5, tally.forward[way] * steps + 0.5
+        rule.backward[way], rule.forward[way] = (
+            tally.backward[way] * steps + 0.5,
+            tally.forward[way] * steps + 0.5,
+        )
 
 
 @inline
 def _write_cluster_counts(counting: _Counting, rows: Array, slots: Array) -> None:
-    written, counts, first = counting.written[0], counting.out.cluster_counts, counting.written[0].cluster_counts
+    written, counts, first = (
+        counting.written[0],
+        counting.out.cluster_counts,
+        counting.written[0].cluster_counts,
+    )
     for at in range(len(rows)):
         cluster, rule = counting.instances[rows[at]].cluster, counting.tallies[counting.tally_of_row[at]].rule
         counting.source_by_cluster[cluster] += 1
@@ -137,7 +166,8 @@ def _write_cluster_counts(counting: _Counting, rows: Array, slots: Array) -> Non
 def _count_source(counting: _Counting, rows: Array) -> None:
     first, out, written = counting.instances[rows[0]], counting.out, counting.written[0]
     stands_once = first.source_start == counting.instances[rows[-1]].source_start
-    if stands_once and first.source_length > counting.max_singleton_length:
+    needs_tight = stands_once and first.source_length > counting.max_loose_length
+    if needs_tight and not _has_linked_ends(first.shape, first.source_length):
         return
     source, place = out.sources[written.sources], out.source_places[written.sources]
     source.key, source.first_rule, source.count = first.source_key, written.rules, len(rows)
@@ -147,7 +177,7 @@ def _count_source(counting: _Counting, rows: Array) -> None:
     for slot in slots:
         slot.value = 0
     tallies = counting.tallies[: _count_targets(counting, rows, slots)]
-    _prune(counting, tallies)
+    _prune(counting, tallies, needs_tight)
     for tally in tallies:
         out.counts_of_counts[min(tally.count, GOOD_TURING_COUNTS + 1)] += 1
         for way in range(ORIENTATIONS):
@@ -173,14 +203,18 @@ def count_rules(instances: Array, settings: RuleSettings) -> Section:
     """`instances` are in the corpus's order."""
     most = len(instances)  # only the pages written to take memory
     out = Section(
-        *(np.zeros(most, dtype) for dtype in (SOURCE, SOURCE_PLACE, RULE, np.uint64, CLUSTER_COUNT)),
-        np.zeros(GOOD_TURING_COUNTS + 2, np.int64),
-        np.zeros((2, ORIENTATIONS), np.int64),
+        sources=np.zeros(most, SOURCE),
+        source_places=np.zeros(most, SOURCE_PLACE),
+        rules=np.zeros(most, RULE),
+        target_keys=np.zeros(most, np.uint64),
+        cluster_counts=np.zeros(most, CLUSTER_COUNT),
+        counts_of_counts=np.zeros(GOOD_TURING_COUNTS + 2, np.int64),
+        orientations=np.zeros((2, ORIENTATIONS), np.int64),
     )
     counting = _Counting(
         instances,
         settings.per_source,
-        settings.max_singleton_length,
+        settings.max_loose_length,
         out,
         written=np.zeros(1, _WRITTEN),
         tallies=np.empty(most, _TALLY),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmt.align.links import Links
-from topicmt.corpus.sentences import Sentences, length_of
+from topicmt.corpus.sentences import Sentences, words_in
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
 from topicmt.native.jit import Array, Record, inline, kernel
 from topicmt.rules.table import DISCONTINUOUS, LINK_ROW_BITS, MONOTONE, SPACING_SHIFT, SWAP
@@ -89,7 +89,9 @@ def _orientation(pair: _Pair, box: _Box, step: int) -> int:
     is_left = anchor < box.source_start
     for between in range(anchor + 1, box.source_start) if is_left else range(box.source_end, anchor):
         reach = pair.source[between]
-        if reach.last != _UNLINKED and (reach.first >= box.target_start if step < 0 else reach.last < box.target_end):
+        if reach.last != _UNLINKED and (
+            reach.first >= box.target_start if step < 0 else reach.last < box.target_end
+        ):
             return DISCONTINUOUS
     return MONOTONE if is_left == (step < 0) else SWAP
 
@@ -133,7 +135,9 @@ def _spacing_bits(text: AlignedText, first_position: int, length: int) -> int:
 
 
 @inline
-def _emit(text: AlignedText, pair: _Pair, box: _Box, links: int, max_length: int, out: Array, count: int) -> int:
+def _emit(
+    text: AlignedText, pair: _Pair, box: _Box, links: int, max_length: int, out: Array, count: int
+) -> int:
     """The box, and each way of widening it over unlinked target words."""
     source = _describe(text.source, pair.row, box.source_start, box.source_end)
     backward, forward = _orientation(pair, box, -1), _orientation(pair, box, 1)
@@ -159,8 +163,10 @@ def _emit(text: AlignedText, pair: _Pair, box: _Box, links: int, max_length: int
 def _extract(text: AlignedText, max_length: int, reaches: Array, out: Array) -> int:
     count = 0
     for row in range(len(text.clusters)):
-        sources = length_of(text.source.text, row)
-        pair = _Pair(row, reaches[:sources], reaches[sources : sources + length_of(text.target.text, row)])
+        sources = len(words_in(text.source.text, row))
+        pair = _Pair(
+            row, reaches[:sources], reaches[sources : sources + len(words_in(text.target.text, row))]
+        )
         _clear(pair.source)
         _clear(pair.target)
         first_link, end_link = text.links.offsets[row], text.links.offsets[row + 1]

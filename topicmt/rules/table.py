@@ -7,7 +7,7 @@ import numpy as np
 
 from topicmt.native.hashing import EMPTY_SEQUENCE, Table, extend_key, find, first_slot, section_of
 from topicmt.native.intrinsics import prefetch
-from topicmt.native.jit import Array, kernel
+from topicmt.native.jit import Array, inline, kernel
 from topicmt.store.arrays import load_arrays
 
 MONOTONE, SWAP, DISCONTINUOUS = 0, 1, 2
@@ -37,7 +37,9 @@ RULE = np.dtype(
 SOURCE = np.dtype([("key", "u8"), ("first_rule", "u4"), ("count", "u4")], align=True)
 SOURCE_PLACE = np.dtype([("start", "i8"), ("length", "u1")])  # in the source text; only to spell it out
 
-MATCH = np.dtype([("first_rule", "i8"), ("rules", "i4"), ("start", "i4"), ("end", "i4"), ("count", "u4")], align=True)
+MATCH = np.dtype(
+    [("first_rule", "i8"), ("rules", "i4"), ("start", "i4"), ("end", "i4"), ("count", "u4")], align=True
+)
 
 
 class RuleTable(NamedTuple):
@@ -52,8 +54,23 @@ def load_rule_table(folder: Path) -> RuleTable:
     return RuleTable(Table(slots, bounds), *rest)
 
 
+@inline
+def links_of(shape: int, source_word: int) -> int:
+    return (shape >> (source_word * LINK_ROW_BITS)) & ((1 << LINK_ROW_BITS) - 1)
+
+
+@inline
+def linked_targets(shape: int) -> int:
+    bits = 0
+    for source_word in range(SPACING_SHIFT // LINK_ROW_BITS):
+        bits |= links_of(shape, source_word)
+    return bits
+
+
 @kernel
-def _match(sources: Table, rule_bounds: Array, words: Array, max_length: int, matches: Array) -> tuple[int, int]:
+def _match(
+    sources: Table, rule_bounds: Array, words: Array, max_length: int, matches: Array
+) -> tuple[int, int]:
     for start in range(len(words)):
         key = EMPTY_SEQUENCE
         for word in words[start : start + max_length]:

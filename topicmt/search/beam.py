@@ -13,7 +13,7 @@ from topicmt.lm.model import start_sentence
 from topicmt.native.grouping import slot_for
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
 from topicmt.native.intrinsics import bit_count, bit_length, trailing_zeros
-from topicmt.native.jit import Array, Record, inline, kernel
+from topicmt.native.jit import Array, Record, inline, int64, kernel
 from topicmt.native.ranking import rank_roughly
 from topicmt.rules.table import DISCONTINUOUS, MONOTONE, SWAP
 from topicmt.search.preparation import START_CHOICE
@@ -38,7 +38,7 @@ def _cover(node: Record, start: int, end: int) -> tuple[int, int]:
 
 @inline
 def _jumps_owed(search: Search, gap: int, coverage: int, end: int) -> int:
-    """The distortion still to pay: back to the first gap, then over what is covered (Moore and Quirk 2007)."""
+    """Distortion still to pay: back to the first gap, then over what is covered (Moore and Quirk 2007)."""
     if gap == search.words:
         return 0
     if gap + bit_length(coverage) == search.words:  # the covered words at the end need no jump
@@ -68,7 +68,14 @@ def _make_room(search: Search, place: int) -> None:
 
 @inline
 def _propose_span(
-    search: Search, node: int, span: Record, place: int, base: float, future: float, backward: int, forward: int
+    search: Search,
+    node: int,
+    span: Record,
+    place: int,
+    base: float,
+    future: float,
+    backward: int,
+    forward: int,
 ) -> None:
     buffers, waiting = search.buffers, search.buffers.waiting[place]
     for row in range(span.first, span.end):
@@ -101,7 +108,9 @@ def _orientations(
 
 
 @inline
-def _propose_in_run(search: Search, row: int, covered: int, run: tuple[int, int], touches_block: bool) -> None:
+def _propose_in_run(
+    search: Search, row: int, covered: int, run: tuple[int, int], touches_block: bool
+) -> None:
     buffers, limits, node = search.buffers, search.limits, search.buffers.nodes[row]
     last, distortion_weight = buffers.choices[node.choice], search.weights[DISTORTION]
     elsewhere = node.future - _future(search, run[0], run[1])
@@ -128,7 +137,7 @@ def _propose_in_run(search: Search, row: int, covered: int, run: tuple[int, int]
 def _propose(search: Search, row: int, covered: int) -> None:
     node = search.buffers.nodes[row]
     last = search.buffers.choices[node.choice]
-    start, previous_end = np.int64(node.gap), 0
+    start, previous_end = int64(node.gap), 0
     while start < search.words:
         ahead = node.coverage >> (start - node.gap)
         if ahead == 0:
@@ -156,7 +165,9 @@ def _score_shortlist(search: Search, count: int, is_last: bool) -> None:
         choice = buffers.choices[candidate.choice]
         first, end = choice.first_word, choice.first_word + choice.length
         words, rest = search.options.words[first:end], buffers.rest_scores[first:end]
-        candidate.lm, state = score_after(search.lm, buffers.nodes[candidate.node].state, words, rest, scratch)
+        candidate.lm, state = score_after(
+            search.lm, buffers.nodes[candidate.node].state, words, rest, scratch
+        )
         candidate.has_own_state = state >= 0
         if candidate.has_own_state:
             buffers.shortlist_states[at] = scratch[state]
@@ -169,7 +180,9 @@ def _score_shortlist(search: Search, count: int, is_last: bool) -> None:
 @inline
 def _state_of(search: Search, at: int) -> Record:
     buffers, candidate = search.buffers, search.buffers.shortlist[at]
-    return buffers.shortlist_states[at] if candidate.has_own_state else buffers.choice_states[candidate.choice]
+    return (
+        buffers.shortlist_states[at] if candidate.has_own_state else buffers.choice_states[candidate.choice]
+    )
 
 
 @inline
@@ -190,7 +203,11 @@ def _fill_stack(search: Search, count: int, first_node: int, arcs: int, is_last:
         candidate, state = buffers.shortlist[at], _state_of(search, at)
         choice = buffers.choices[candidate.choice]
         gap, coverage = _cover(buffers.nodes[candidate.node], choice.start, choice.end)
-        key = EMPTY_SEQUENCE if is_last else extend_key(extend_key(state_key(state) ^ choice.key, gap), coverage)
+        key = (
+            EMPTY_SEQUENCE
+            if is_last
+            else extend_key(extend_key(state_key(state) ^ choice.key, gap), coverage)
+        )
         slot = buffers.recombined[slot_for(buffers.recombined, key, first_node - 1)]
         if slot.value < first_node:
             if nodes - first_node == search.limits.beam:

@@ -50,7 +50,9 @@ class Decoder:
         """`copies` are the target ids under which the source words would pass through."""
         options, count = self.options_for(words, copies)
         buffers = self._buffers(len(words), count)
-        search = Search(len(words), self._limits, nbest > 1, self._weights, self._scorers.lm, options, buffers)
+        search = Search(
+            len(words), self._limits, nbest > 1, self._weights, self._scorers.lm, options, buffers
+        )
         prepare(search, count)
         graph = Graph(buffers.nodes, buffers.arcs, beam_search(search), options)
         return best_derivations(graph, nbest, len(words)), options

@@ -85,7 +85,9 @@ def _enumerate(graph: Graph, paths: _Paths, out: Derivations) -> int:
                 if arc == best:
                     onward = used
                 else:
-                    waiting = heap_push(heap, waiting, graph.arcs[arc].score - graph.nodes[node].score - loss, used)
+                    waiting = heap_push(
+                        heap, waiting, graph.arcs[arc].score - graph.nodes[node].score - loss, used
+                    )
                 used, arc = used + 1, graph.arcs[arc].sibling if len(out.scores) > 1 else NOTHING
         if onward == NOTHING:
             if waiting == 0:
@@ -109,7 +111,14 @@ def best_derivations(graph: Graph, count: int, source_words: int) -> Derivations
             np.empty(count * source_words, np.int64),
             np.zeros(count + 1, np.int64),
         )
-        found = _enumerate(graph, _Paths(np.empty(steps, _STEP), np.empty(steps, HEAP_ENTRY), new_map(steps + 1)), out)
+        found = _enumerate(
+            graph, _Paths(np.empty(steps, _STEP), np.empty(steps, HEAP_ENTRY), new_map(steps + 1)), out
+        )
         if found >= 0:
-            return Derivations(out.scores[:found], out.features[:found], out.options[: out.offsets[found]], out.offsets[: found + 1])
+            return Derivations(
+                out.scores[:found],
+                out.features[:found],
+                out.options[: out.offsets[found]],
+                out.offsets[: found + 1],
+            )
         steps *= 4

@@ -5,7 +5,7 @@ import numpy as np
 from topicmt.features.options import BACKWARD, FORWARD, LM, WORDS
 from topicmt.features.phrase_lm import prefetch_phrase, score_alone
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
-from topicmt.native.jit import Array, Record, inline, kernel, view
+from topicmt.native.jit import Array, Record, float32, inline, int64, kernel, view
 from topicmt.rules.table import ORIENTATIONS
 from topicmt.search.space import Search
 
@@ -20,7 +20,7 @@ def _target_side(words: Array, option: Record) -> Array:
 
 @inline
 def _context_free_score(search: Search, option: int) -> float:
-    score = np.float32(0)
+    score = float32(0)
     for feature in range(WORDS, len(search.weights)):
         score += search.weights[feature] * search.options.features[option, feature]
     return score
@@ -30,12 +30,16 @@ def _context_free_score(search: Search, option: int) -> float:
 def _estimate_options(search: Search, count: int) -> None:
     options, buffers = search.options, search.buffers
     for row in range(count):
-        prefetch_phrase(search.lm, _target_side(options.words, options.records[min(row + _OPTIONS_AHEAD, count - 1)]))
+        prefetch_phrase(
+            search.lm, _target_side(options.words, options.records[min(row + _OPTIONS_AHEAD, count - 1)])
+        )
         option = options.records[row]
         words, rest = _target_side(options.words, option), _target_side(buffers.rest_scores, option)
         buffers.option_lm[row], state = score_alone(search.lm, words, rest, buffers.scratch_states)
         buffers.option_states[row] = buffers.scratch_states[state]
-        buffers.estimates[row] = _context_free_score(search, row) + search.weights[LM] * buffers.option_lm[row]
+        buffers.estimates[row] = (
+            _context_free_score(search, row) + search.weights[LM] * buffers.option_lm[row]
+        )
 
 
 @inline
@@ -67,7 +71,7 @@ def _choose(search: Search, row: int, place: int, span: Record) -> None:
     for way in range(ORIENTATIONS):
         choice.backward[way] = search.weights[BACKWARD + way] * features[BACKWARD + way]
         choice.forward[way] = search.weights[FORWARD + way] * features[FORWARD + way]
-        choice.key = extend_key(choice.key, np.int64(choice.forward[way] * 2.0**24))
+        choice.key = extend_key(choice.key, int64(choice.forward[way] * 2.0**24))
         span.best[way] = max(span.best[way], choice.estimate + choice.backward[way])
         span.best_backward[way] = max(span.best_backward[way], choice.backward[way])
 

@@ -10,10 +10,9 @@ from topicmt.native.grouping import new_map
 from topicmt.native.jit import Array
 from topicmt.native.ranking import RANKING_BINS
 from topicmt.rules.table import ORIENTATIONS
-import os
 
 NOTHING = -1
-CANDIDATES_PER_HYPOTHESIS = int(os.environ.get("CPH", 5))
+CANDIDATES_PER_HYPOTHESIS = 8
 
 # An option that is good enough to try, with its scores weighted.
 CHOICE = np.dtype(

@@ -12,7 +12,9 @@ _FULL_WIDTH = "[０-９Ａ-Ｚａ-ｚ]"
 _WIDTH_VARIANTS = re.compile(
     f"{_FULL_WIDTH}(?:{_FULL_WIDTH}|[．－／：＿](?={_FULL_WIDTH})|，(?=[０-９]{{3}})|％)*|[｡-ﾟﬀ-ﬆ]+"
 )
-_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | str.maketrans("。、「」『』【】", '.,""""[]')
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "。、「」『』【】", '.,""""[]'
+)
 
 
 def fold_width(text: str) -> str:

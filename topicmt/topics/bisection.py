@@ -88,7 +88,9 @@ def bisect(vectors: csr_array, clusters: int) -> Tree:
         parents.append(parent)
         planes.append(split.plane)
         del splits[parent]
-    return Tree(np.array(parents, np.int32), np.array(planes, np.float32).reshape(len(parents), vectors.shape[1]))
+    return Tree(
+        np.array(parents, np.int32), np.array(planes, np.float32).reshape(len(parents), vectors.shape[1])
+    )
 
 
 def assign(vectors: csr_array, tree: Tree) -> Array:

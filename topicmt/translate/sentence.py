@@ -50,7 +50,9 @@ class Sentence:
         return np.array(ids, np.int32)
 
     def _copy(self, position: int, follows_on: bool) -> Token:
-        before, after = (at >= len(self._pieces) or self._pieces[at][0] == " " for at in (position, position + 1))
+        before, after = (
+            at >= len(self._pieces) or self._pieces[at][0] == " " for at in (position, position + 1)
+        )
         text = self._copied[position]
         if checked_language(self._model.source) in UNSPACED and self._language not in UNSPACED:
             # Such a source has no spaces to copy, except between its ASCII tokens.
@@ -73,14 +75,18 @@ class Sentence:
             passed_through = end - 1 if tokens and tokens[-1].text == self.tokens[end - 1] else None
         return tokens
 
-    def _keep_source_spacing(self, tokens: list[Token], length: int, start: int, end: int, follows_on: bool) -> None:
+    def _keep_source_spacing(
+        self, tokens: list[Token], length: int, start: int, end: int, follows_on: bool
+    ) -> None:
         """ASCII text that a rule leaves as it is, such as code, keeps the input's spacing."""
         for at in range(min(length, end - start)):
             token = tokens[at - length]
             if token.text != self.tokens[start + at] or not token.text.isascii():
                 return
             if at or (follows_on and self.tokens[start - 1].isascii()):
-                tokens[at - length] = token._replace(space_before=self._pieces[start + at][0] == " ", follows_on=True)
+                tokens[at - length] = token._replace(
+                    space_before=self._pieces[start + at][0] == " ", follows_on=True
+                )
 
     def _wants_capital(self, word: str) -> bool:
         """As the source has it; from a script without case, unless the word was copied."""

@@ -34,7 +34,12 @@ class Translator:
 
     @classmethod
     def load(
-        cls, path: str | PathLike[str], *, adapt: str | None = None, beam: int | None = None, threads: int | None = None
+        cls,
+        path: str | PathLike[str],
+        *,
+        adapt: str | None = None,
+        beam: int | None = None,
+        threads: int | None = None,
     ) -> "Translator":
         """`beam` trades speed for quality. `threads` defaults to the number of cores."""
         return cls(Model(path), adapt=adapt, beam=beam, threads=threads)
@@ -59,7 +64,9 @@ class Translator:
         """Up to `count` different translations of a line, best first."""
         return next(self.stream([line], nbest=count, tokenized=tokenized))
 
-    def stream(self, lines: Iterable[str], *, nbest: int = 1, tokenized: bool = False) -> Iterator[list[Translation]]:
+    def stream(
+        self, lines: Iterable[str], *, nbest: int = 1, tokenized: bool = False
+    ) -> Iterator[list[Translation]]:
         """Each line's best translations, in order, each as soon as it is ready."""
         if not 1 <= nbest <= MAX_NBEST:
             raise InputError(f"The number of translations must be from 1 to {MAX_NBEST:,}, not {nbest}.")
@@ -72,7 +79,9 @@ class Translator:
             return self._best(sentence, nbest)
 
         numbered = enumerate(lines, 1)
-        return map_in_order(translate_numbered, list(numbered) if isinstance(lines, Sized) else numbered, self._threads)
+        return map_in_order(
+            translate_numbered, list(numbered) if isinstance(lines, Sized) else numbered, self._threads
+        )
 
     def _best(self, sentence: Sentence, count: int) -> list[Translation]:
         names = self.model.features
@@ -80,7 +89,9 @@ class Translator:
             return [Translation("", 0.0, dict.fromkeys(names, 0.0))]
         found, options = self._decoder.decode(sentence.words, sentence.copies, count)
         best: dict[str, Translation] = {}  # different tokens can give the same text
-        for row, (score, features) in enumerate(zip(found.scores.tolist(), found.features.tolist(), strict=True)):
+        for row, (score, features) in enumerate(
+            zip(found.scores.tolist(), found.features.tolist(), strict=True)
+        ):
             text = sentence.render(options, found.options[found.offsets[row] : found.offsets[row + 1]])
             best.setdefault(text, Translation(text, score, dict(zip(names, features, strict=True))))
         return list(best.values())

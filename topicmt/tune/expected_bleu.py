@@ -1,6 +1,5 @@
 """Weights that maximise expected BLEU over n-best lists (Rosti et al. 2010)."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from topicmt.native.grouping import offsets_of
 from topicmt.native.jit import Array, kernel
 from topicmt.tune.statistics import log_bleu
 
-E = lambda name, default: float(os.environ.get(name, default))
 _NEGLIGIBLE_SCORE = -12.0  # below a list's best: too improbable to count
 _BREVITY_SHARPNESS = 200.0
 _MAX_STEPS = 30
@@ -24,7 +22,9 @@ class NbestList(NamedTuple):
     def merged(self, other: "NbestList") -> "NbestList":
         features, statistics = map(np.concatenate, zip(self, other, strict=True))
         # A derivation found again has the same features, so any fixed mix of them identifies it.
-        _, rows = np.unique((features * np.sqrt(np.arange(2, features.shape[1] + 2))).sum(axis=1), return_index=True)
+        _, rows = np.unique(
+            (features * np.sqrt(np.arange(2, features.shape[1] + 2))).sum(axis=1), return_index=True
+        )
         return NbestList(features[rows], statistics[rows])
 
 
@@ -76,9 +76,16 @@ def _differentiate(lists: _Lists, by_totals: Array, gains: Array, gradient: Arra
                     gradient[feature] += pull * lists.features[feature, row]
 
 
-def fit_weights(nbest_lists: Sequence[NbestList], reference_length: int, start: Array, tether: float) -> Array:
-    """The lists say nothing of weights far from those that made them, so `tether` holds these near `start`."""
-    features = np.concatenate([(each.features - each.features.mean(axis=0)).T for each in nbest_lists], axis=1)
+def fit_weights(
+    nbest_lists: Sequence[NbestList], reference_length: int, start: Array, tether: float, sharpness: float
+) -> Array:
+    """The lists say nothing of weights far from those that made them, so `tether` holds these near `start`.
+
+    The higher `sharpness`, the more a list's expectation is that of its best translation alone.
+    """
+    features = np.concatenate(
+        [(each.features - each.features.mean(axis=0)).T for each in nbest_lists], axis=1
+    )
     spreads = np.sqrt(np.square(features).mean(axis=1, dtype=np.float64))
     varies = spreads > 1e-4
     scale = np.linalg.norm((start * spreads)[varies])
@@ -91,7 +98,6 @@ def fit_weights(nbest_lists: Sequence[NbestList], reference_length: int, start: 
         np.empty(features.shape[1], np.float32),
     )
     origin, gains = (start * spreads)[varies] / scale, np.empty(features.shape[1])
-    sharpness = E("SHARP", 12)
 
     def loss(point: Array) -> tuple[float, Array]:
         length = np.linalg.norm(point)
@@ -101,9 +107,13 @@ def fit_weights(nbest_lists: Sequence[NbestList], reference_length: int, start: 
         value, by_totals = log_bleu(totals, reference_length, _BREVITY_SHARPNESS)
         _differentiate(lists, by_totals, gains, gradient)
         slope = 2 * tether * (direction - origin) - sharpness * gradient
-        return tether * np.square(direction - origin).sum() - value, (slope - direction * (slope @ direction)) / length
+        return tether * np.square(direction - origin).sum() - value, (
+            slope - direction * (slope @ direction)
+        ) / length
 
-    best = minimize(loss, origin, jac=True, method="L-BFGS-B", options={"maxiter": _MAX_STEPS, "ftol": 1e-5}).x
+    best = minimize(
+        loss, origin, jac=True, method="L-BFGS-B", options={"maxiter": _MAX_STEPS, "ftol": 1e-5}
+    ).x
     weights = start.copy()
     weights[varies] = best / np.linalg.norm(best) * scale / spreads[varies]
     return weights

@@ -46,7 +46,9 @@ def bleu_statistics(found: Derivations, options: Options, reference: Array) -> A
     slots = new_map(ORDERS * len(reference) + 1)
     longest = int(np.diff(found.offsets).max()) * int(options.records["length"][found.options].max())
     statistics = np.zeros((len(found.scores), 2 * ORDERS), np.float32)
-    _count_matches(reference, found, options, slots, np.empty((2, max(longest, len(slots))), np.int32), statistics)
+    _count_matches(
+        reference, found, options, slots, np.empty((2, max(longest, len(slots))), np.int32), statistics
+    )
     return statistics
 
 

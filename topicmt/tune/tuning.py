@@ -1,7 +1,6 @@
 """Tuning: decode the dev set, merge its n-best lists, refit the weights, and again."""
 
 import logging
-import os
 from collections.abc import Sequence
 from functools import partial
 from os import PathLike
@@ -27,8 +26,9 @@ from topicmt.tune.expected_bleu import NbestList, fit_weights
 from topicmt.tune.statistics import ORDERS, bleu_statistics, log_bleu
 
 log = logging.getLogger(__name__)
-E = lambda name, default: float(os.environ.get(name, default))
 _MAX_DEV_TOKENS = 300  # longer sentences cost much and have n-best lists that hardly differ
+# From the first round to the last, the lists grow, so the fit may trust them more.
+_FIRST_TETHER_AND_SHARPNESS, _LAST_TETHER_AND_SHARPNESS = (0.3, 10), (0.03, 30)
 
 
 class _Example(NamedTuple):
@@ -68,18 +68,20 @@ def tune_weights(model: Model, rows: Sequence[Row], settings: TuneSettings, mode
     weights = np.array([STARTING_WEIGHTS[name] for name in model.features])
     if settings.seed:
         weights *= np.random.default_rng(settings.seed).lognormal(0, 0.2, len(weights))
+    schedule = np.geomspace(_FIRST_TETHER_AND_SHARPNESS, _LAST_TETHER_AND_SHARPNESS, settings.rounds)
     merged: list[NbestList] = []
     tried: list[tuple[float, Array]] = []
     for number in range(settings.rounds + 1):
         decode = partial(_decode, model.decoder(weights), settings.nbest)
         lists = list(map_in_order(decode, examples, checked_threads(None)))
-        totals = np.sum([each.statistics[0] for each in lists], axis=0, dtype=np.float64)
-        tried.append((100 * np.exp(log_bleu(totals, reference_length)[0]), weights))
-        log.info(f"tune: round {number}, token BLEU {tried[-1][0]:.2f}, length {totals[ORDERS] / reference_length:.3f}")
+        totals = np.array([each.statistics[0] for each in lists], np.float64).sum(axis=0)
+        bleu, length = 100 * np.exp(log_bleu(totals, reference_length)[0]), totals[ORDERS] / reference_length
+        tried.append((bleu, weights))
+        log.info(f"tune: round {number}, token BLEU {bleu:.2f}, length {length:.3f}")
         if number == settings.rounds:
             break
         merged = [old.merged(new) for old, new in zip(merged, lists, strict=True)] if merged else lists
-        weights = fit_weights(merged, reference_length, weights, E("TETHER", 0.3) * E("DECAY", 0.7) ** number)
+        weights = fit_weights(merged, reference_length, weights, *schedule[number])
     best = max(tried, key=lambda attempt: attempt[0])[1]
     model.save_weights(best, mode)
     return Tuned(dict(zip(model.features, best.tolist(), strict=True)), [round(bleu, 2) for bleu, _ in tried])

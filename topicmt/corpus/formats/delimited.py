@@ -77,7 +77,9 @@ def _layout(head: list[tuple[int, list[str]]], reading: Reading, path: Path) -> 
         if len(first) == 1:
             remedy = "A corpus has a source and a target on each line, or is the prefix of two plain files."
         shown = [field[:60] for field in first[:8]]
-        raise InputError(f"{path} has no header, and line {line} has {len(first)} field(s): {shown}. {remedy}")
+        raise InputError(
+            f"{path} has no header, and line {line} has {len(first)} field(s): {shown}. {remedy}"
+        )
     return (0, 1, None, None), 2, 0
 
 
@@ -96,7 +98,9 @@ def _rows(records: Records, reading: Reading, path: Path) -> Iterator[Row]:
         yield row._replace(rejected="more fields than columns") if too_many else row
 
 
-def _read(path: Path, reading: Reading, split: Callable[[list[str], Iterable[str]], Records]) -> Iterator[Row]:
+def _read(
+    path: Path, reading: Reading, split: Callable[[list[str], Iterable[str]], Records]
+) -> Iterator[Row]:
     lines = read_lines(path, reading.encoding)
     head = list(islice(lines, _HEADER_SEARCH_ROWS))
     if len(head) == 1 and head[0].count("\r") > 1:
@@ -107,7 +111,9 @@ def _read(path: Path, reading: Reading, split: Callable[[list[str], Iterable[str
 
 
 def read_csv(path: Path, reading: Reading) -> Iterator[Row]:
-    return _read(path, reading, lambda head, lines: _split_csv(lines, _csv_delimiter(head, reading, path), path))
+    return _read(
+        path, reading, lambda head, lines: _split_csv(lines, _csv_delimiter(head, reading, path), path)
+    )
 
 
 def read_separated(path: Path, reading: Reading) -> Iterator[Row]:

@@ -13,7 +13,7 @@ def check_equal_length(source: Path, target: Path, encoding: str | None) -> None
     """Blank lines at the end of one file do no harm."""
     counts, filled = [0, 0], [0, 0]
     for side, path in enumerate((source, target)):
-        for counts[side], line in enumerate(read_lines(path, encoding), 1):  # noqa: B020
+        for counts[side], line in enumerate(read_lines(path, encoding), 1):
             if line.strip():
                 filled[side] = counts[side]
     if max(filled) > min(counts):

@@ -51,7 +51,7 @@ def read_json_lines(path: Path, reading: Reading) -> Iterator[Row]:
             continue
         try:
             record = json.loads(text, parse_int=str, parse_float=str, strict=False)
-            fields = {}
+            fields: dict[str, object] = {}
             for name, value in record.items():
                 fields |= value if isinstance(value, dict) else {name: value}
         except (ValueError, AttributeError, RecursionError) as error:
