@@ -1,4 +1,4 @@
-"""Write the schemas in this folder from the code. Run it with `make schemas`."""
+"""Write the schemas in this folder, and conf/default.toml, from the code. Run it with `make schemas`."""
 
 import json
 from pathlib import Path
@@ -28,6 +28,21 @@ def schemas() -> dict[str, Any]:
     }
 
 
+def default_config() -> str:
+    lines = ["# Every setting, at its default. Copy what you change to a file of your own, for --config."]
+    for table, settings in Config():
+        lines.append(f"\n[{table}]")
+        for name, value in settings:
+            lines += [f"# {line}" for line in type(settings).model_fields[name].description.splitlines()]
+            lines.append(f"# {name} =" if value is None else f"{name} = {json.dumps(value)}")
+    return "\n".join(lines) + "\n"
+
+
+def generated_files() -> dict[str, str]:
+    files = {f"schemas/{name}": json.dumps(schema, indent=1) + "\n" for name, schema in schemas().items()}
+    return files | {"conf/default.toml": default_config()}
+
+
 if __name__ == "__main__":
-    for name, schema in schemas().items():
-        Path(__file__).with_name(name).write_text(json.dumps(schema, indent=1) + "\n")
+    for name, content in generated_files().items():
+        (Path(__file__).parent.parent / name).write_text(content)

@@ -1,4 +1,3 @@
-import json
 import runpy
 import shutil
 from pathlib import Path
@@ -14,10 +13,9 @@ ROOT = Path(__file__).parent.parent
 
 
 def test_the_schemas_are_in_step_with_the_code():
-    generated = runpy.run_path(str(ROOT / "schemas/generate.py"))["schemas"]()
-    assert {path.name: json.loads(path.read_text()) for path in ROOT.glob("schemas/*.json")} == generated, (
-        "run: make schemas"
-    )
+    for name, content in runpy.run_path(str(ROOT / "schemas/generate.py"))["generated_files"]().items():
+        assert (ROOT / name).read_text() == content, "run: make schemas"
+    assert load_config(ROOT / "conf/default.toml") == load_config()
 
 
 def test_set_overrides_the_file(tmp_path):
