@@ -7,16 +7,37 @@ from topicmt.errors import InputError
 
 if TYPE_CHECKING:
     from topicmt.evaluate.metrics import evaluate_model
+    from topicmt.interchange.exporting import export_model
+    from topicmt.interchange.importing import import_model
+    from topicmt.pipeline.align_command import align_files
+    from topicmt.pipeline.lm_command import build_lm
     from topicmt.pipeline.training import train
+    from topicmt.text.tokenising import tokenize
     from topicmt.translate.translator import Translator
     from topicmt.tune.tuning import tune_model
 
-__all__ = ["InputError", "Translator", "evaluate_model", "train", "tune_model"]
+__all__ = [
+    "InputError",
+    "Translator",
+    "align_files",
+    "build_lm",
+    "evaluate_model",
+    "export_model",
+    "import_model",
+    "tokenize",
+    "train",
+    "tune_model",
+]
 
 # Imported on first use, so that translating never pays for Spark.
 _HOMES = {
     "Translator": "translate.translator",
+    "align_files": "pipeline.align_command",
+    "build_lm": "pipeline.lm_command",
     "evaluate_model": "evaluate.metrics",
+    "export_model": "interchange.exporting",
+    "import_model": "interchange.importing",
+    "tokenize": "text.tokenising",
     "train": "pipeline.training",
     "tune_model": "tune.tuning",
 }

@@ -23,8 +23,8 @@ class CorpusSettings(_Section):
     """Pairs with one side more than this many times the other's length are left out."""
     lines_per_document: int = Field(default=20, ge=1)
     """Without document ids, this many neighbouring lines count as a document."""
-    shard_pairs: int = Field(default=60_000, ge=1)
-    """The most pairs in one task. A task's memory grows with it."""
+    shard_pairs: int = Field(default=80_000, ge=1)
+    """The most pairs in one task, where a long pair counts for several. A task's memory grows with it."""
 
 
 class TopicSettings(_Section):

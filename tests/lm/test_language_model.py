@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from topicmt.corpus.sentences import END, FIRST_WORD, START, UNKNOWN, sentences_from
-from topicmt.lm.arpa import write_arpa
+from topicmt.lm.arpa import escape_markers, write_arpa
 from topicmt.lm.kneser_ney import estimate_whole
 from topicmt.lm.model import load_language_model, score_sentences
 from topicmt.pipeline.language_model import estimate, join_language_model
@@ -98,7 +98,7 @@ def test_spark_gives_the_same_model_as_one_bucket(spark, tmp_path):
 )
 def test_kenlm_reads_our_arpa_and_agrees(tmp_path, text, order, prune):
     folder = whole(tmp_path / "lm", text, order, prune)
-    write_arpa(folder, WORDS, tmp_path / "lm.arpa")
+    write_arpa(folder, list(map(escape_markers, WORDS)), tmp_path / "lm.arpa")
     theirs = kenlm.Model(str(tmp_path / "lm.arpa"))
     spelt = ["unseen", "", "</s>", "&lt;s&gt;", "&lt;/s&gt;", "&lt;unk&gt;", "&amp;lt;s&amp;gt;", *WORDS[7:]]
     expected = [theirs.score(" ".join(spelt[word] for word in sentence)) * math.log(10) for sentence in TEST]

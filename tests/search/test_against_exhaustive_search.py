@@ -22,35 +22,40 @@ SENTENCES = [
 ]
 
 
-def orientations(covered, last, span, hierarchical):
-    is_right = span[0] >= last[1]
-    between = set(range(last[1], span[0]) if is_right else range(span[1], last[0]))
-    way = MONOTONE if is_right else SWAP
-    joined = (between <= covered, not between & covered) if hierarchical else (not between, not between)
-    return [way if joins else DISCONTINUOUS for joins in joined]
+def orientations(taken, span, hierarchical):
+    last = taken[-1]
+    way, beside = (MONOTONE, last[1]) if span[0] >= last[1] else (SWAP, last[0] - 1)
+    blocks = [[word for each in taken[first:] for word in range(*each)] for first in range(len(taken))]
+    whole = [
+        (min(words), max(words) + 1) for words in blocks if words and max(words) - min(words) < len(words)
+    ]
+    block = whole[0] if whole and hierarchical else last
+    backward = span[0] == block[1] or span[1] == block[0]
+    forward = beside not in blocks[0] if hierarchical else backward
+    return [way if joins else DISCONTINUOUS for joins in (backward, forward)]
 
 
-def derivations(options, words, limits, covered=frozenset(), last=None):
+def derivations(options, words, limits, taken=((0, 0),), last=None):
     """Every way to go on, as its target words and its features apart from the LM's."""
+    covered = {word for span in taken for word in range(*span)}
     if len(covered) == words:
         yield (), np.zeros(options.features.shape[1])
         return
-    last_span = (0, 0) if last is None else options.records[["start", "end"]][last].tolist()
     gap = min(set(range(words)) - covered)
     for row, (_, _, start, end, first, length) in enumerate(options.records.tolist()):
-        jump = abs(start - last_span[1])
+        jump = abs(start - taken[-1][1])
         if (
             covered & set(range(start, end))
             or jump > limits.distortion
             or (start > gap and end - gap > limits.distortion)
         ):
             continue
-        backward, forward = orientations(covered, last_span, (start, end), limits.hierarchical)
+        backward, forward = orientations(taken, (start, end), limits.hierarchical)
         own = np.zeros(options.features.shape[1])
         own[WORDS:], own[DISTORTION] = options.features[row, WORDS:], -jump
         own[BACKWARD + backward] = options.features[row, BACKWARD + backward]
         own[FORWARD + forward] = 0 if last is None else options.features[last, FORWARD + forward]
-        for rest, features in derivations(options, words, limits, covered | set(range(start, end)), row):
+        for rest, features in derivations(options, words, limits, (*taken, (start, end)), row):
             yield (*options.words[first : first + length].tolist(), *rest), own + features
 
 

@@ -162,8 +162,11 @@ def expect(
 
 def decode(
     source: Sentences, target: Sentences, aligner: Aligner, table: Iterable[Array], threshold: float
-) -> Links:
-    """Symmetrise: link the words whose posterior, averaged over both directions, passes the threshold."""
+) -> tuple[Links, Array]:
+    """Link the words whose posterior, averaged over both directions, passes the threshold.
+
+    Also returns the links' posteriors.
+    """
     cells = _posteriors(source, target, aligner, table, _MEAN).cells
     chosen = np.flatnonzero(cells.values > threshold)
     links = Links(np.empty(len(chosen), LINK), np.searchsorted(chosen, cells.offsets))
@@ -171,4 +174,4 @@ def decode(
     links.pairs["source"], links.pairs["target"] = np.divmod(
         chosen - cells.offsets[sentence], target.lengths()[sentence]
     )
-    return links
+    return links, cells.values[chosen]

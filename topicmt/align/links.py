@@ -41,3 +41,13 @@ def jump_lengths(source: Sentences, target: Sentences, links: Links) -> Array:
     within_sentence = np.diff(target.sentence_of_word()[linked]) == 0
     jumps = np.abs(np.diff(source_of_target[linked])[within_sentence] - 1)
     return np.bincount(np.minimum(jumps, _LONGEST_COUNTED_JUMP), minlength=_LONGEST_COUNTED_JUMP + 1)
+
+
+def confidences(source: Sentences, target: Sentences, links: Links, posteriors: Array) -> Array:
+    """For each pair, from 0 to 1: the mean posterior of a token's best link, on the worse side."""
+    means = []
+    for text, positions in zip((source, target), links.positions(source, target), strict=True):
+        best = np.zeros(len(text.words), np.float32)
+        np.maximum.at(best, positions, posteriors)
+        means.append(np.add.reduceat(best, text.offsets[:-1]) / text.lengths())
+    return np.minimum(*means).clip(0, 1)

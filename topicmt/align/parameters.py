@@ -71,6 +71,16 @@ def maximise(totals: Totals) -> Side:
     )
 
 
+def with_forms(side: Side, forms: int) -> Side:
+    """The same parameters, with those of the rarest form for each that was not trained on."""
+    unseen = (0, forms - len(side.scales))
+    return side._replace(
+        scales=np.pad(side.scales, unseen, "maximum"),
+        priors=np.pad(side.priors, unseen, "minimum"),
+        empty_emissions=np.pad(side.empty_emissions, unseen, "minimum"),
+    )
+
+
 def jumps_of(side: Side) -> Jumps:
     weights = np.array(side.jump_weights)
     cumulative = np.pad(np.cumsum(weights, axis=1, dtype=np.float64), ((0, 0), (1, 0)))

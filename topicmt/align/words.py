@@ -41,6 +41,18 @@ def forms_of(vocabulary: Vocabulary) -> Forms:
     return Forms(forms, rank, rank[np.r_[[UNKNOWN] * FIRST_WORD, form_ids]])
 
 
+def extended(known: Vocabulary, known_rank: Array, vocabulary: Vocabulary) -> Forms:
+    """A trained aligner's forms for another text. Forms that it never saw rank after all its own."""
+    old = known.words()[FIRST_WORD:]
+    is_old = set(old).__contains__
+    plain = map(plain_form, vocabulary.words()[FIRST_WORD:])
+    forms, ids = ranked(old + [form if is_old(form) else stem(form) for form in plain])
+    rank = np.full(FIRST_WORD + len(forms), -1, np.int32)
+    rank[np.r_[:FIRST_WORD, ids[: len(old)]]] = known_rank
+    rank[rank < 0] = np.arange(len(known_rank), len(rank))
+    return Forms(Vocabulary.of(forms), rank, rank[np.r_[[UNKNOWN] * FIRST_WORD, ids[len(old) :]]])
+
+
 def twins_of(source: Forms, target: Forms) -> Array:
     """For each source form, the target form that is spelt the same, or -1."""
     ids = ids_in(target.vocabulary, source.vocabulary.words())

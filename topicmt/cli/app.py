@@ -5,12 +5,12 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, NoReturn
 
 import typer
 
-from topicmt.cli import training, translating
+from topicmt.cli import parts, training, translating
 from topicmt.errors import InputError
 
 BAD_INPUT, FAILURE = 2, 1
@@ -18,8 +18,19 @@ BAD_INPUT, FAILURE = 2, 1
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (training.train, training.tune, translating.translate, translating.evaluate):
-    app.command()(command)
+_COMMANDS: list[Callable[..., None]] = [
+    training.train,
+    training.tune,
+    translating.translate,
+    translating.evaluate,
+    parts.tokenize,
+    parts.align,
+    parts.lm,
+    parts.import_,
+    parts.export,
+]
+for command in _COMMANDS:
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def _print_version(wanted: bool) -> None:

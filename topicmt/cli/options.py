@@ -18,5 +18,10 @@ Encoding = Annotated[
 Columns = Annotated[
     str | None, Option(metavar="A,B,...", help="Names for the fields of files without a header.")
 ]
+InputText = Annotated[Path | None, Argument(metavar="[INPUT]", help="By default, standard input.")]
+OutputText = Annotated[
+    Path | None, Option("-o", "--output", metavar="FILE", help="By default, standard output.")
+]
+Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting.")]
 Master = Annotated[str | None, Option(metavar="URL", help="The Spark master. By default local[*].")]
 WorkFolder = Annotated[Path | None, Option(metavar="DIR", help="Keep each stage here, to resume or reuse.")]

@@ -1,5 +1,6 @@
 """Lines from a file or standard input, and to a file or standard output."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,8 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from topicmt.corpus.lines import checked_encoding, decode_lines, read_lines
-from topicmt.errors import InputError
-from topicmt.store.arrays import attempt
+from topicmt.store.attempts import check_output_file, output_file
 from topicmt.text.tokenising import MAX_LINE_CHARACTERS
 
 
@@ -26,17 +26,9 @@ def input_lines(path: Path | None, encoding: str | None) -> Iterator[str]:
 
 @contextmanager
 def output(path: Path | None, inputs: Iterable[Path | None] = ()) -> Iterator[TextIO]:
-    """A file is replaced only once it is whole."""
     if path is None or _is_standard(path):
         yield sys.stdout
         return
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file to write to.")
-    if path.exists() and not path.is_file():  # a device or a pipe
-        with path.open("w", encoding="utf-8") as file:
-            yield file
-        return
-    if path.exists() and any(each and each.exists() and path.samefile(each) for each in inputs):
-        raise InputError(f"{path} is also the input, which would be lost. Name another file to write to.")
-    with attempt(path.resolve()) as private, private.open("w", encoding="utf-8") as file:
-        yield file
+    check_output_file(path, inputs)
+    with output_file(path) as file, io.TextIOWrapper(file, "utf-8", newline="\n") as text:
+        yield text

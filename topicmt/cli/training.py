@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import topicmt
-from topicmt.cli.options import Adapt, Columns, Encoding, Master, ModelPath, WorkFolder
+from topicmt.cli.options import Adapt, Assignments, Columns, Encoding, Master, ModelPath, WorkFolder
 
 
 def train(
@@ -23,9 +23,7 @@ def train(
     ] = None,
     no_tune: Annotated[bool, Option("--no-tune", help="Stop at an untuned model.")] = False,
     config: Annotated[Path | None, Option(metavar="FILE", help="Settings, as TOML.")] = None,
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting.")
-    ] = None,
+    assignments: Assignments = None,
     until: Annotated[
         str | None, Option(metavar="STAGE", help="Stop after ingest, cluster, align, extract or lm.")
     ] = None,

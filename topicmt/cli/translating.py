@@ -8,15 +8,23 @@ from typing import Annotated
 from typer import Argument, Option
 
 import topicmt
-from topicmt.cli.options import Adapt, Beam, Columns, Encoding, ModelPath, Threads, Tokenized
+from topicmt.cli.options import (
+    Adapt,
+    Beam,
+    Columns,
+    Encoding,
+    InputText,
+    ModelPath,
+    OutputText,
+    Threads,
+    Tokenized,
+)
 
 
 def translate(
     model: ModelPath,
-    text: Annotated[Path | None, Argument(metavar="[INPUT]", help="By default, standard input.")] = None,
-    out: Annotated[
-        Path | None, Option("-o", "--output", metavar="FILE", help="By default, standard output.")
-    ] = None,
+    text: InputText = None,
+    out: OutputText = None,
     adapt: Adapt = None,
     threads: Threads = None,
     beam: Beam = None,

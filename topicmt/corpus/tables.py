@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from topicmt.corpus.sentences import Sentences
 from topicmt.native.jit import Array
-from topicmt.store.arrays import attempt
+from topicmt.store.attempts import attempt
 
 
 def _field(name: str, kind: pa.DataType, meaning: str, nullable: bool = False) -> pa.Field:

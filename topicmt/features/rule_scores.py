@@ -1,4 +1,4 @@
-"""The features of a trained rule, worked out from its counts when a sentence needs it."""
+"""A rule's features: worked out from its counts when a sentence needs it, or stored, if it was imported."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -121,4 +121,18 @@ def score_rules(table: RuleTable, statistics: RuleStatistics, matches: Array, op
                     own * stored.backward[way] * SHARE_STEP + (1 - own) * backward
                 )
                 features[FORWARD + way] = _log(own * stored.forward[way] * SHARE_STEP + (1 - own) * forward)
+            row += 1
+
+
+@kernel
+def copy_scores(table: RuleTable, scores: Array, matches: Array, options: Options) -> None:
+    """For an imported table. A row of `scores` has the six of orientation, then the table's own."""
+    prefetch_targets(table, matches)
+    row = used_words = 0
+    for match in matches:
+        for rule in range(match.first_rule, match.first_rule + match.rules):
+            used_words = place_option(table, match, rule, options, row, used_words)
+            for column in range(scores.shape[1]):
+                first = BACKWARD if column < 2 * ORIENTATIONS else TABLE_FEATURES_START - 2 * ORIENTATIONS
+                options.features[row, first + column] = scores[rule, column]
             row += 1

@@ -16,7 +16,8 @@ from topicmt.native.grouping import offsets_of
 from topicmt.native.hashing import EMPTY_SEQUENCE, FREE, PREFETCH_DISTANCE, find, first_slot, shorten_key
 from topicmt.native.intrinsics import prefetch
 from topicmt.native.jit import Array, inline, int64, kernel
-from topicmt.store.arrays import attempt, load_array
+from topicmt.store.arrays import load_array
+from topicmt.store.attempts import output_file
 
 MARKERS = {UNKNOWN: "<unk>", START: "<s>", END: "</s>"}
 _LOOKS_LIKE_MARKER = re.compile(r"(<|&(amp;)*lt;)(unk|/?s)(>|&(amp;)*gt;)")
@@ -124,9 +125,9 @@ def _unigram_lines(unigrams: Array, words: Sequence[str]) -> list[str]:
 
 
 def write_arpa(folder: Path, words: Sequence[str], path: Path) -> list[int]:
-    """Write the model stored in `folder`, with `words` by id. Returns the n-grams of each order."""
+    """Write the model stored in `folder`, with `words`, escaped, by id. Returns the n-grams of each order."""
     model = load_language_model(folder)
-    words = [MARKERS.get(word_id) or escape_markers(word) for word_id, word in enumerate(words)]
+    words = [MARKERS.get(word_id, word) for word_id, word in enumerate(words)]
     encoded = [word.encode() for word in words]
     spellings = _Spellings(np.frombuffer(b"".join(encoded), np.uint8), offsets_of(list(map(len, encoded))))
     links = np.zeros(len(model.ngrams.slots), _LINK)
@@ -143,7 +144,7 @@ def write_arpa(folder: Path, words: Sequence[str], path: Path) -> list[int]:
             : _format_ngrams(model.ngrams.slots, links, spellings, out, chosen[start : start + batch])
         ]
 
-    with attempt(path) as private, private.open("wb") as file, ThreadPoolExecutor(_THREADS) as threads:
+    with output_file(path) as file, ThreadPoolExecutor(_THREADS) as threads:
         header = "".join(f"ngram {order}={size}\n" for order, size in enumerate(sizes, 1))
         file.write(f"\\data\\\n{header}\n\\1-grams:\n{''.join(unigram_lines)}".encode())
         for order in range(2, len(sizes) + 1):

@@ -62,7 +62,7 @@ def _keys(windows: Array, rows: Array, first_column: int, end_column: int, keys:
         keys[at] = key
 
 
-def _keys_of(windows: Array, rows: Array, first_column: int, end_column: int) -> Array:
+def keys_of(windows: Array, rows: Array, first_column: int, end_column: int) -> Array:
     keys = np.empty(len(rows), np.uint64)
     _keys(windows, rows, first_column, end_column, keys)
     return keys
@@ -82,7 +82,7 @@ def adjusted_counts(windows: Array, prune: list[int]) -> list[Array]:
         own_rows = np.flatnonzero(opens)
         longer = len(rows)
         rows = np.concatenate([rows, own_rows])
-        keys = _keys_of(windows, rows, 0, length)
+        keys = keys_of(windows, rows, 0, length)
         ngrams = group(keys)
         if orders:
             orders[-1]["suffix"] = ngrams.of_row[:longer]
@@ -92,7 +92,7 @@ def adjusted_counts(windows: Array, prune: list[int]) -> list[Array]:
             records(
                 COUNTED,
                 key=keys[ngrams.first_row],
-                context=_keys_of(windows, rows, 1, length),
+                context=keys_of(windows, rows, 1, length),
                 count=ngrams.sizes(),
                 first_word=windows[rows, length - 1],
                 kept=occurrences > prune[min(length, len(prune)) - 1],

@@ -72,18 +72,22 @@ def start_sentence(model: LanguageModel, state: Record) -> None:
 
 
 @kernel
-def _score_sentences(model: LanguageModel, text: Sentences, states: Array, scores: Array) -> None:
+def _score_sentences(
+    model: LanguageModel, text: Sentences, whole: bool, states: Array, scores: Array
+) -> None:
     for row in range(len(scores)):
         now = 0
         start_sentence(model, states[now])
+        states[now].length *= whole
         for position in range(text.offsets[row], text.offsets[row + 1]):
             scores[row] += score_word(model, states[now], text.words[position], states[1 - now])
             now = 1 - now
-        scores[row] += score_word(model, states[now], END, states[1 - now])
+        if whole:
+            scores[row] += score_word(model, states[now], END, states[1 - now])
 
 
-def score_sentences(model: LanguageModel, text: Sentences) -> Array:
-    """The log probability of each sentence, its end included."""
+def score_sentences(model: LanguageModel, text: Sentences, whole: bool = True) -> Array:
+    """The log probability of each sentence: with its start and end if `whole`, or else as a fragment."""
     scores = np.zeros(len(text.offsets) - 1)
-    _score_sentences(model, text, np.zeros(2, STATE), scores)
+    _score_sentences(model, text, whole, np.zeros(2, STATE), scores)
     return scores

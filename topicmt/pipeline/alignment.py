@@ -6,19 +6,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from topicmt.align.cells import merge_counts
 from topicmt.align.expectation import Aligner, decode, expect
-from topicmt.align.links import jump_lengths
-from topicmt.align.parameters import Side, Totals, maximise, no_totals
-from topicmt.align.words import forms_of, twins_of
+from topicmt.align.links import confidences, jump_lengths
+from topicmt.align.parameters import Side, Totals, maximise, no_totals, with_forms
+from topicmt.align.words import Forms, extended, forms_of, twins_of
 from topicmt.config import AlignSettings
 from topicmt.corpus.sentences import Sentences
+from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.native.jit import Array
 from topicmt.pipeline.exchange import Exchange
 from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
-from topicmt.pipeline.stages import part_of
+from topicmt.pipeline.stages import Stage, part_of
 from topicmt.store.arrays import load_array, load_arrays, save_arrays
 
 log = logging.getLogger(__name__)
@@ -57,16 +60,46 @@ def _merge(parameters: Path, exchange: Exchange, sizes: list[int], section: int)
 
 def _decode(folder: Path, corpus: Corpus, iteration: int, threshold: float, shard: int) -> Array:
     source, target = _forms(folder, corpus, shard)
-    links = decode(source, target, *_load(folder, iteration, True), threshold)
-    save_arrays(part_of(folder, "links", shard), **links._asdict())
+    links, posteriors = decode(source, target, *_load(folder, iteration, True), threshold)
+    confidence = confidences(source, target, links, posteriors)
+    save_arrays(part_of(folder, "links", shard), **links._asdict(), confidences=confidence)
     return jump_lengths(source, target, links)
+
+
+def _save_forms(folder: Path, source: Forms, target: Forms) -> None:
+    save_arrays(
+        folder / "forms", source=source.of_word, target=target.of_word, twins=twins_of(source, target)
+    )
+    for side, forms in zip(SIDES, (source, target), strict=True):
+        forms.vocabulary.save(folder / f"{side}_forms")
+        np.save(folder / f"{side}_forms" / "rank.npy", forms.rank)
+
+
+def save_aligner(aligned: Stage, out: Path) -> None:
+    shutil.copytree(_parameters(aligned.folder, aligned.summary["iterations"]), out, dirs_exist_ok=True)
+    for side in SIDES:
+        shutil.copytree(aligned.folder / f"{side}_forms", out / f"{side}_forms")
+
+
+def apply_aligner(
+    spark: Spark, folder: Path, corpus: Corpus, saved: Path, checksums: Any, threshold: float
+) -> dict[str, Any]:
+    """`checksums` are the saved aligner's: they tie this stage's address to it."""
+    forms = []
+    for side in SIDES:
+        known = saved / f"{side}_forms"
+        forms.append(extended(Vocabulary.load(known), load_array(known, "rank"), corpus.vocabulary(side)))
+        parameters = with_forms(Side(*load_arrays(saved / side, Side._fields)), len(forms[-1].rank))
+        save_arrays(_parameters(folder, 0) / side, **parameters._asdict())
+    _save_forms(folder, *forms)
+    (_parameters(folder, 0) / "table").symlink_to(saved / "table")
+    spark.map(_decode, corpus.shards, folder, corpus, 0, threshold)
+    return {}
 
 
 def align(spark: Spark, folder: Path, corpus: Corpus, settings: AlignSettings) -> dict[str, Any]:
     source, target = (forms_of(corpus.vocabulary(side)) for side in SIDES)
-    save_arrays(
-        folder / "forms", source=source.of_word, target=target.of_word, twins=twins_of(source, target)
-    )
+    _save_forms(folder, source, target)
     sizes = [len(source.rank), len(target.rank)]
 
     def save_parameters(iteration: int, totals: tuple[Totals, ...]) -> None:
@@ -86,4 +119,4 @@ def align(spark: Spark, folder: Path, corpus: Corpus, settings: AlignSettings) -
         exchange.discard()
         shutil.rmtree(_parameters(folder, iteration))
     jumps = spark.sum(_decode, corpus.shards, folder, corpus, iterations, settings.threshold)
-    return {"jump_lengths": jumps.tolist()}
+    return {"iterations": iterations, "jump_lengths": jumps.tolist()}

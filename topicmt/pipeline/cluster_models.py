@@ -1,5 +1,7 @@
 """Stage 6a: each cluster's own files: rule counts, lexicon, language model and top terms."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -61,13 +63,21 @@ def _write(
     write_json(out / "cluster.json", clustered.summary["clusters"][cluster])
 
 
+def _write_each(write: Callable[[int], None], clusters: range) -> None:
+    for cluster in clusters:
+        write(cluster)
+
+
 def cluster_models(
     spark: Spark, folder: Path, corpus: Corpus, clustered: Stage, lexicon: Stage, rules: Stage, lm_order: int
 ) -> dict[str, Any]:
     clusters = len(clustered.summary["clusters"])
     text = [Exchange(folder / name, len(corpus.shards), clusters) for name in ("words", "lengths")]
     spark.map(_send_text, corpus.shards, corpus, clustered, *text)
-    spark.map(_write, range(clusters), folder, corpus, (clustered, lexicon, rules), text, lm_order)
+    batches = [range(first, clusters, len(corpus.shards)) for first in corpus.shards[:clusters]]
+    spark.map(
+        _write_each, batches, partial(_write, folder, corpus, (clustered, lexicon, rules), text, lm_order)
+    )
     for exchange in text:
         exchange.discard()
     return {}

@@ -23,12 +23,13 @@ from topicmt.corpus.tables import (
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.errors import InputError
 from topicmt.native.grouping import offsets_of
+from topicmt.native.jit import Array
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
 from topicmt.store.arrays import load_array, save_arrays
 
-_FEWEST_PAIRS_TO_SPLIT = 5000
+_CELLS_PER_PAIR = 2000
 
 
 class Corpus(NamedTuple):
@@ -39,6 +40,19 @@ class Corpus(NamedTuple):
     @property
     def shards(self) -> range:
         return range(len(self.stage.summary["shards"]))
+
+    def checked(self) -> "Corpus":
+        """Refuse a corpus that has nothing to train on."""
+        summary = self.stage.summary
+        if summary["read"] == 0:
+            raise InputError("The corpus has no rows. Check that its files are not empty.")
+        if summary["pairs"] == 0:
+            first = read_table(_table_path(self.stage.folder, "rejects", 0)).slice(0, 1).to_pylist()[0]
+            raise InputError(
+                f"Nothing is left: every pair was left out ({describe(summary['left_out'])}), starting at "
+                f"{first['file']}, line {first['line']}. Check the columns, the dev set and corpus.max_words."
+            )
+        return self
 
     def path(self, shard: int) -> Path:
         return _table_path(self.stage.folder, "corpus", self.stage.summary["shards"][shard]["number"])
@@ -57,12 +71,26 @@ def _table_path(folder: Path, table: str, number: int) -> Path:
     return part_of(folder, table, number).with_suffix(".parquet")
 
 
-def shard_bounds(rows: int, most_pairs: int) -> list[int]:
-    """Even shards, in a number that divides well among cores. It depends only on the data."""
-    count = math.ceil(rows / most_pairs)
-    if rows >= _FEWEST_PAIRS_TO_SPLIT:
-        count += -count % (4 if count > 2 else 2)
-    return [rows * shard // max(count, 1) for shard in range(count + 1)]
+def _weights(piece: Path) -> Array:
+    """The running total of a piece's pairs, where a long pair counts for several: it aligns as slowly."""
+    source, target = (LocalText.load(piece / side).sentences.lengths() for side in SIDES)
+    return np.cumsum(1 + source * target / _CELLS_PER_PAIR)
+
+
+def shard_count(size: float, most: int) -> int:
+    """A number that divides well among cores, and depends only on the data."""
+    count = max(1, math.ceil(size / most))
+    return count + -count % (4 if count > 2 else 2) if size > most / 4 else count
+
+
+def _shard_bounds(pieces: list[Path], most_pairs: int) -> list[int]:
+    total = sum(_weights(piece)[-1] for piece in pieces)
+    cuts = np.linspace(0, total, shard_count(total, most_pairs) + 1)
+    cuts[-1], bounds = np.inf, np.zeros(len(cuts), np.int64)
+    for weights in map(_weights, pieces):
+        bounds += np.searchsorted(weights, cuts)
+        cuts -= weights[-1]
+    return np.unique(bounds).tolist()
 
 
 def _rows_of_piece(folder: Path, piece: Path, rows: np.ndarray, reason: str) -> pa.Table:
@@ -102,7 +130,7 @@ def ingest(
     """Pairs whose ids are `excluded` are left out, for `reason`."""
     pieces, rows = tokenised.summary["pieces"], sum(tokenised.summary["rows"])
     if rows == 0:
-        raise InputError("The corpus has no rows. Check that its files are not empty.")
+        return {"read": 0, "pairs": 0, "left_out": {}, "shards": []}
     lookups = {"excluded": np.array(excluded, np.uint64)}
     for side in SIDES:
         vocabulary = merge_vocabularies(
@@ -117,19 +145,9 @@ def ingest(
         }
         write_table(folder / f"{side}_vocabulary.parquet", pa.table(columns), VOCABULARY)
     save_arrays(folder / "lookups", **lookups)
-    bounds = shard_bounds(rows, shard_pairs)
+    bounds = _shard_bounds([tokenised.folder / piece for piece in pieces], shard_pairs)
     shards = spark.map(_write_shard, range(len(bounds) - 1), folder, tokenised, bounds, reason)
     left_out: Counter[str] = sum((shard.pop("left_out") for shard in shards), Counter())
-    if left_out.total() == rows:
-        first = (
-            read_table(_table_path(folder, "rejects", 0), ["file", "line", "reason"])
-            .slice(0, 1)
-            .to_pylist()[0]
-        )
-        raise InputError(
-            f"Nothing is left: all {rows:,} pairs were left out ({describe(left_out)}), starting at "
-            f"{first['file']}, line {first['line']}. Check the columns, the dev set and corpus.max_words."
-        )
     return {
         "read": rows,
         "pairs": rows - left_out.total(),

@@ -1,5 +1,6 @@
 """Stage 5: the pooled language model, in four jobs: share out, count, interpolate, build the table."""
 
+import logging
 import shutil
 from collections.abc import Callable
 from functools import partial
@@ -17,8 +18,10 @@ from topicmt.native.jit import Array
 from topicmt.pipeline.exchange import Exchange
 from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.spark import Spark
-from topicmt.pipeline.stages import part_of
+from topicmt.pipeline.stages import Stage, part_of
 from topicmt.store.arrays import join_arrays, load_arrays, save_arrays
+
+log = logging.getLogger(__name__)
 
 
 def _share_out(text: Callable[[int], Sentences], order: int, exchange: Exchange, shard: int) -> None:
@@ -86,3 +89,10 @@ def join_language_model(folder: Path, sections: int, out: Path) -> None:
     shutil.copytree(folder / "unigrams", out)
     join_arrays(parts, "first_words", out)
     np.save(out / "bounds.npy", join_arrays(parts, "slots", out))
+
+
+def warn_of_fallback(estimated: Stage) -> None:
+    if orders := estimated.summary["fallback_orders"]:
+        log.warning(
+            f"Too little text to estimate the discounts of n-gram orders {orders}: used fallback discounts."
+        )

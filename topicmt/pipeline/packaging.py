@@ -18,8 +18,7 @@ from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.stages import Stage
 from topicmt.store.arrays import join_arrays
 from topicmt.store.description import Description, Search
-from topicmt.store.manifest import write_json
-from topicmt.translate.model import CLUSTERS, POOLED, weights_file
+from topicmt.translate.model import CLUSTERS, POOLED
 
 REJECTS_FILE = "rejects.parquet"
 _SHARE_OF_JUMPS_ALLOWED = 0.9
@@ -89,15 +88,13 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
         "rules": built.rules.summary["rules"],
         "ngrams": built.lm.summary["ngrams"],
     }
-    features = [*COMMON_FEATURES, *RULE_FEATURES]
-    write_json(weights_file(out, "none"), {name: STARTING_WEIGHTS[name] for name in features})
     Description(
         source=reading.source,
         target=reading.target,
         inputs=inputs,
         config=config.model_dump(),
         default_mode="none",
-        features=features,
+        features={name: STARTING_WEIGHTS[name] for name in (*COMMON_FEATURES, *RULE_FEATURES)},
         search=Search.model_validate(search),
         sizes=sizes,
         left_out=corpus.summary["left_out"],

@@ -15,10 +15,9 @@ from topicmt.corpus.encoding import encode_locally
 from topicmt.corpus.files import CorpusFile
 from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.tables import KEYED, RAW, read_table, write_table
-from topicmt.fingerprint import text_key
+from topicmt.fingerprint import file_checksum, text_key
 from topicmt.pipeline.spark import Spark
-from topicmt.text.languages import checked_language
-from topicmt.text.tokenising import MAX_LINE_CHARACTERS, tokeniser
+from topicmt.text.tokenising import MAX_LINE_CHARACTERS, splitter
 
 SIDES = ("source", "target")
 _BYTES_PER_TASK = 1 << 24  # small files are read together
@@ -35,7 +34,8 @@ def file_names(files: Sequence[CorpusFile]) -> list[str]:
 def _raw_rows(name: str, file: CorpusFile, reading: Reading, run_length: int) -> Iterator[tuple[Any, ...]]:
     rows = file.rows(reading)
     head = list(islice(rows, _ROWS_TO_JUDGE))
-    check_direction(head, reading, file)
+    if not reading.tokenized:
+        check_direction(head, reading, file)
     filled = run = 0
     for line, source, target, doc_id, domain, rejected in chain(head, rows):
         if source.strip() or target.strip():
@@ -59,7 +59,7 @@ def _read(
 
 def _tokenise(folder: Path, reading: Reading, settings: CorpusSettings, piece: str) -> int:
     table = read_table(folder / "raw" / piece)
-    split_source, split_target = (tokeniser(checked_language(tag)) for tag in reading[:2])
+    split_source, split_target = (splitter(tag, reading.tokenized) for tag in reading[:2])
     sources, targets, reasons, ids = [], [], [], []
     for source, target, reason in zip(*(table[name].to_pylist() for name in (*SIDES, "reason")), strict=True):
         if max(len(source), len(target)) > MAX_LINE_CHARACTERS:
@@ -105,3 +105,10 @@ def tokenise(
     rows = spark.map(_tokenise, pieces, folder, reading, settings)
     shutil.rmtree(folder / "raw", ignore_errors=True)
     return {"pieces": pieces, "rows": rows}
+
+
+def checksums_of(files: Sequence[CorpusFile]) -> dict[str, list[str]]:
+    return {
+        name: list(map(file_checksum, file.paths))
+        for name, file in zip(file_names(files), files, strict=True)
+    }

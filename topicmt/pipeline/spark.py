@@ -50,7 +50,7 @@ def find_java() -> Path:
         version = re.search(r'version "(\d+)', banner)
         if version and int(version[1]) >= _OLDEST_JAVA:
             return Path(java).resolve()
-    raise SetupError(f"Training needs Java {_OLDEST_JAVA} or later. {_INSTALL_JAVA}")
+    raise SetupError(f"Spark needs Java {_OLDEST_JAVA} or later. {_INSTALL_JAVA}")
 
 
 @contextmanager
@@ -81,21 +81,25 @@ def _guarded(function: Callable[[Item], Result], item: Item) -> Result | Excepti
 class Spark:
     """Starts on first use, so a run whose stages are all done starts no JVM."""
 
-    def __init__(self, master: str | None = None, session: SparkSession | None = None) -> None:
+    def __init__(
+        self, master: str | None = None, session: SparkSession | None = None, optional: bool = False
+    ) -> None:
+        """If `optional` and nobody asked for Spark, a job of one task runs here, without a JVM."""
         self._context = session.sparkContext if session else SparkContext._active_spark_context
         self._is_ours = self._context is None
         self._master = master
-        self._environment: dict[str, str] = {}
+        self._runs_lone_tasks = optional and master is None and self._is_ours and not _is_submitted()
         if self._is_ours and not _is_submitted():
             self._master = master or "local[*]"
-            self._environment = {"JAVA_HOME": str(find_java().parent.parent)}
+            if not optional:
+                find_java()  # to fail before any work
 
     @property
     def master(self) -> str | None:
         return self._context.master if self._context else self._master
 
     def _start(self) -> SparkContext:
-        environment = dict(self._environment)
+        environment = {} if _is_submitted() else {"JAVA_HOME": str(find_java().parent.parent)}
         if (self._master or "").startswith("local") and not _is_submitted():
             environment |= {"SPARK_LOCAL_IP": _LOOPBACK, "SPARK_LOCAL_HOSTNAME": "localhost"}
         with _environment(environment):
@@ -117,8 +121,8 @@ class Spark:
 
     def map(self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any) -> list[Result]:
         """function(*arguments, item) for each item, as one job with a task for each."""
-        if not items:
-            return []
+        if len(items) <= self._runs_lone_tasks:
+            return [function(*arguments, item) for item in items]
         try:
             self._context = self._context or self._start()
             task = partial(_guarded, partial(function, *arguments))

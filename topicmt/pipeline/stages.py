@@ -1,6 +1,7 @@
 """The work folder. A stage's output is addressed by its inputs, settings and code, so it can be reused."""
 
 import logging
+import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -80,7 +81,9 @@ def working_in(
     given: str | PathLike[str] | None, out: Path, spark: Spark, keep: bool = False
 ) -> Iterator[Work]:
     """The folder given, or one beside `out`. That one is kept only to resume from."""
-    folder = Path(given).expanduser().resolve() if given else out.with_name(f".{out.name}.work")
+    is_device = out.is_relative_to("/dev") or (out.exists() and not (out.is_file() or out.is_dir()))
+    beside = Path.cwd() / f"{out.name}-{os.getpid()}" if is_device else out
+    folder = Path(given).expanduser().resolve() if given else beside.with_name(f".{beside.name}.work")
     if folder.is_relative_to(out):
         raise InputError(f"The work folder {folder} lies inside {out}, which is replaced. Name another.")
     with exclusive(

@@ -17,23 +17,21 @@ from topicmt.corpus.cleaning import HELD_OUT, IN_DEV, pair_key, read_evaluation_
 from topicmt.corpus.files import Locations, find_files, reading_of
 from topicmt.corpus.formats.rows import Reading, Row
 from topicmt.errors import InputError
-from topicmt.fingerprint import file_checksum
 from topicmt.pipeline.alignment import align
 from topicmt.pipeline.cluster_models import cluster_models
 from topicmt.pipeline.clustering import cluster
 from topicmt.pipeline.extraction import extract
 from topicmt.pipeline.held_out import hold_out
 from topicmt.pipeline.ingest import Corpus, describe, ingest
-from topicmt.pipeline.language_model import lm
+from topicmt.pipeline.language_model import lm, warn_of_fallback
 from topicmt.pipeline.lexicon import lexicon
 from topicmt.pipeline.packaging import REJECTS_FILE, Built, package
-from topicmt.pipeline.reading import file_names, tokenise
+from topicmt.pipeline.reading import checksums_of, tokenise
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, Work, working_in
 from topicmt.store.manifest import MODEL, RUN_RECORD, write_json
 from topicmt.store.publishing import check_replaceable, publishing
-from topicmt.text.languages import checked_language
-from topicmt.text.tokenising import tokeniser
+from topicmt.text.tokenising import splitter
 from topicmt.translate.model import Model
 from topicmt.tune.tuning import tune_weights
 
@@ -76,7 +74,7 @@ class _Plan:
 
 
 def _pair_keys(rows: Sequence[Row], reading: Reading) -> list[int]:
-    source, target = (tokeniser(checked_language(tag)) for tag in reading[:2])
+    source, target = (splitter(tag, reading.tokenized) for tag in reading[:2])
     return sorted({pair_key(source(row.source), target(row.target)) for row in rows})
 
 
@@ -108,10 +106,7 @@ def _summarise(built: Built, out: Path, tuned: bool) -> None:
     )
     if clusters < clustered["wanted"]:
         log.warning(f"Fewer clusters than the {clustered['wanted']} wanted: the documents split no further.")
-    if orders := built.lm.summary["fallback_orders"]:
-        log.warning(
-            f"Too little text to estimate the discounts of n-gram orders {orders}: used fallback discounts."
-        )
+    warn_of_fallback(built.lm)
     size = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
     log.info(f"Published {'a tuned' if tuned else 'an untuned'} model of {size / 1e6:,.1f} MB at {out}.")
 
@@ -152,10 +147,7 @@ def train(
     with working_in(work, out, Spark(master, spark), keep=until is not None) as run:
         with _as_files(corpus, run) as locations:
             files = find_files(locations, reading)
-            inputs = {
-                name: [file_checksum(path) for path in file.paths]
-                for name, file in zip(file_names(files), files, strict=True)
-            }
+            inputs = checksums_of(files)
             tokenised = run.run(tokenise, files, inputs, reading, chosen.corpus)
         if tune and dev is None:
             dev_rows = hold_out(tokenised, chosen.tune.held_out_pairs)
@@ -165,9 +157,8 @@ def train(
                     "Too few pairs to hold some out, so the model is not tuned. Give --dev to tune it."
                 )
         reason = HELD_OUT if dev is None else IN_DEV
-        plan = _Plan(
-            run, Corpus(run.run(ingest, tokenised, excluded, reason, chosen.corpus.shard_pairs)), chosen
-        )
+        ingested = Corpus(run.run(ingest, tokenised, excluded, reason, chosen.corpus.shard_pairs))
+        plan = _Plan(run, ingested.checked(), chosen)
         if until is not None:
             return getattr(plan, until)().folder
         built = plan.everything()

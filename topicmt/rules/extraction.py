@@ -75,8 +75,8 @@ def _include(reach: Record, position: int) -> None:
 def _orientation(pair: _Pair, box: _Box, step: int) -> int:
     """How the box lies to the block before it (step -1) or after it (step 1) in the target.
 
-    This is Galley and Manning's (2008) hierarchical orientation, judged as the search can judge it, by
-    coverage: the neighbour joins on if all words between the two are translated on the neighbour's side.
+    This is Galley and Manning's (2008) hierarchical orientation. The neighbour before joins on if all the
+    words between the two were translated earlier; the one after, if the first of them is translated later.
     """
     neighbour = box.target_start - 1 if step < 0 else box.target_end
     while 0 <= neighbour < len(pair.target) and pair.target[neighbour].last == _UNLINKED:
@@ -87,12 +87,15 @@ def _orientation(pair: _Pair, box: _Box, step: int) -> int:
     else:
         anchor = -1 if step < 0 else len(pair.source)
     is_left = anchor < box.source_start
-    for between in range(anchor + 1, box.source_start) if is_left else range(box.source_end, anchor):
+    first, direction = (box.source_start - 1, -1) if is_left else (box.source_end, 1)
+    for between in range(first, anchor, direction):
         reach = pair.source[between]
-        if reach.last != _UNLINKED and (
-            reach.first >= box.target_start if step < 0 else reach.last < box.target_end
-        ):
+        if reach.last == _UNLINKED:
+            continue
+        if (reach.last < box.target_start) != (step < 0):
             return DISCONTINUOUS
+        if step > 0:
+            break
     return MONOTONE if is_left == (step < 0) else SWAP
 
 

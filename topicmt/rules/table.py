@@ -33,6 +33,7 @@ RULE = np.dtype(
     ],
     align=True,
 )
+IMPORTED_RULE = np.dtype([("target_start", "i8"), ("shape", "i1"), ("target_length", "u1")])  # shape is 0
 # A source phrase's rules run from its `first_rule`, within its section, to that of the next slot.
 SOURCE = np.dtype([("key", "u8"), ("first_rule", "u4"), ("count", "u4")], align=True)
 SOURCE_PLACE = np.dtype([("start", "i8"), ("length", "u1")])  # in the source text; only to spell it out

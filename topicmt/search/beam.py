@@ -11,9 +11,9 @@ from topicmt.features.options import DISTORTION, LM
 from topicmt.features.phrase_lm import prefetch_joint, score_after, score_end, state_key
 from topicmt.lm.model import start_sentence
 from topicmt.native.grouping import slot_for
-from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
+from topicmt.native.hashing import EMPTY_SEQUENCE, MULTIPLIER, extend_key
 from topicmt.native.intrinsics import bit_count, bit_length, trailing_zeros
-from topicmt.native.jit import Array, Record, inline, int64, kernel
+from topicmt.native.jit import Array, Key, Record, inline, int64, kernel
 from topicmt.native.ranking import rank_roughly
 from topicmt.rules.table import DISCONTINUOUS, MONOTONE, SWAP
 from topicmt.search.preparation import START_CHOICE
@@ -91,26 +91,36 @@ def _propose_span(
 
 
 @inline
-def _orientations(
-    search: Search, last: Record, start: int, end: int, run: tuple[int, int], touches_block: bool
-) -> tuple[int, int]:
-    """Backward for the new span, which lies in a run of free words, and forward for the last one.
+def _orientations(search: Search, node: Record, start: int, end: int) -> tuple[int, int]:
+    """Backward for the new span and forward for the last one, as Moses judges them.
 
-    `touches_block` says whether only covered words lie between the run and the last span.
+    Hierarchical orientation (Galley and Manning 2008) looks back at the block on top of the stack, and
+    forward at whether the word next to the last span, on the new span's side, is still free.
     """
+    last = search.buffers.choices[node.choice]
     if start >= last.end:
-        way, adjacent, at_edge, in_next_run = MONOTONE, start == last.end, start == run[0], run[0] == last.end
+        way, beside, backward, forward = MONOTONE, last.end, start == node.block_end, start == last.end
     else:
-        way, adjacent, at_edge, in_next_run = SWAP, end == last.start, end == run[1], run[1] == last.start
-    backward = adjacent or (search.limits.hierarchical and at_edge and touches_block)
-    forward = adjacent or (search.limits.hierarchical and in_next_run)
+        way, beside, backward, forward = SWAP, last.start - 1, end == node.block_start, end == last.start
+    if search.limits.hierarchical:
+        forward = beside >= node.gap and (node.coverage >> (beside - node.gap)) & 1 == 0
     return way if backward else DISCONTINUOUS, way if forward else DISCONTINUOUS
 
 
 @inline
-def _propose_in_run(
-    search: Search, row: int, covered: int, run: tuple[int, int], touches_block: bool
-) -> None:
+def _push_block(search: Search, row: int, start: int, end: int) -> tuple[int, int, int, Key]:
+    """Shift a span onto a node's stack and reduce. Returns the new top, the node below it and a key."""
+    nodes = search.buffers.nodes
+    if not search.limits.hierarchical:
+        row = NOTHING
+    while row != NOTHING and (start == nodes[row].block_end or end == nodes[row].block_start):
+        start, end, row = min(start, nodes[row].block_start), max(end, nodes[row].block_end), nodes[row].below
+    under = EMPTY_SEQUENCE if row == NOTHING else nodes[row].blocks_key
+    return start, end, row, extend_key(extend_key(under, start), end)
+
+
+@inline
+def _propose_in_run(search: Search, row: int, covered: int, run: tuple[int, int]) -> None:
     buffers, limits, node = search.buffers, search.limits, search.buffers.nodes[row]
     last, distortion_weight = buffers.choices[node.choice], search.weights[DISTORTION]
     elsewhere = node.future - _future(search, run[0], run[1])
@@ -124,7 +134,7 @@ def _propose_in_run(
             if span.first == span.end:
                 continue
             future = before + _future(search, end, run[1])
-            backward, forward = _orientations(search, last, start, end, run, touches_block)
+            backward, forward = _orientations(search, node, start, end)
             gap, coverage = _cover(node, start, end)
             jumps = abs(start - last.end) + _jumps_owed(search, gap, coverage, end)
             base = node.score + future + last.forward[forward] - distortion_weight * jumps
@@ -136,8 +146,7 @@ def _propose_in_run(
 @inline
 def _propose(search: Search, row: int, covered: int) -> None:
     node = search.buffers.nodes[row]
-    last = search.buffers.choices[node.choice]
-    start, previous_end = int64(node.gap), 0
+    start = int64(node.gap)
     while start < search.words:
         ahead = node.coverage >> (start - node.gap)
         if ahead == 0:
@@ -145,9 +154,8 @@ def _propose(search: Search, row: int, covered: int) -> None:
         else:
             end = start + trailing_zeros(ahead)
             next_start = end + trailing_zeros(~(node.coverage >> (end - node.gap)))
-        touches_block = previous_end <= last.start if start >= last.end else next_start >= last.end
-        _propose_in_run(search, row, covered, (start, end), touches_block)
-        start, previous_end = next_start, end
+        _propose_in_run(search, row, covered, (start, end))
+        start = next_start
 
 
 @inline
@@ -203,10 +211,11 @@ def _fill_stack(search: Search, count: int, first_node: int, arcs: int, is_last:
         candidate, state = buffers.shortlist[at], _state_of(search, at)
         choice = buffers.choices[candidate.choice]
         gap, coverage = _cover(buffers.nodes[candidate.node], choice.start, choice.end)
+        block = _push_block(search, candidate.node, int64(choice.start), int64(choice.end))
         key = (
             EMPTY_SEQUENCE
             if is_last
-            else extend_key(extend_key(state_key(state) ^ choice.key, gap), coverage)
+            else extend_key(state_key(state) + choice.key * MULTIPLIER + block[3], coverage)
         )
         slot = buffers.recombined[slot_for(buffers.recombined, key, first_node - 1)]
         if slot.value < first_node:
@@ -217,6 +226,7 @@ def _fill_stack(search: Search, count: int, first_node: int, arcs: int, is_last:
             slot.value, nodes = nodes, nodes + 1
             node = buffers.nodes[slot.value]
             node.score, node.future, node.gap, node.coverage = -np.inf, candidate.future, gap, coverage
+            node.block_start, node.block_end, node.below, node.blocks_key = block
             node.choice, node.state, node.last_arc = candidate.choice, state, NOTHING
         node, arc = buffers.nodes[slot.value], buffers.arcs[arcs]
         arc.score, arc.tail, arc.option = _exact_score(search, candidate), candidate.node, choice.option
@@ -239,6 +249,7 @@ def beam_search(search: Search) -> int:
     root = buffers.nodes[0]
     root.score, root.future, root.gap, root.coverage = 0, buffers.future_to_end[0], 0, 0
     root.choice, root.best_arc, root.last_arc = START_CHOICE, NOTHING, NOTHING
+    root.block_start, root.block_end, root.below, root.blocks_key = 0, 0, NOTHING, EMPTY_SEQUENCE
     start_sentence(search.lm, root.state)
     first_node, nodes, arcs = 0, 1, 0
     for covered in range(1, search.words + 1):

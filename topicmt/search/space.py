@@ -64,6 +64,11 @@ NODE = np.dtype(
         ("coverage", "i8"),  # a bit for each word from `gap` on
         ("gap", "i4"),  # the first word not yet translated
         ("choice", "i4"),
+        # The top of the stack of blocks, and the node whose top block lies under it.
+        ("block_start", "i4"),
+        ("block_end", "i4"),
+        ("below", "i4"),
+        ("blocks_key", "u8"),
         ("best_arc", "i4"),
         ("last_arc", "i4"),
         ("state", STATE),

@@ -1,9 +1,6 @@
 """Named arrays as a folder of .npy files, memory-mapped on loading."""
 
-import shutil
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,27 +8,7 @@ import numpy as np
 from topicmt.errors import InputError
 from topicmt.native.grouping import offsets_of
 from topicmt.native.jit import Array
-
-
-@contextmanager
-def attempt(path: Path) -> Iterator[Path]:
-    """A private name to write a file or folder under. It becomes `path` if the block succeeds.
-
-    Tasks are deterministic, so when two attempts race, either's folder may stay.
-    """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    private = path.with_name(f".{path.name[:40]}.{uuid.uuid4().hex}")
-    try:
-        yield private
-        try:
-            private.replace(path)
-        except OSError:
-            if not (path.is_dir() and private.is_dir()):
-                raise
-    finally:
-        if private.is_dir():
-            shutil.rmtree(private)
-        private.unlink(missing_ok=True)
+from topicmt.store.attempts import attempt
 
 
 def save_arrays(folder: Path, **arrays: Array) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from topicmt.store.manifest import MODEL, write_manifest
+from topicmt.store.manifest import MODEL, weights_file, write_json, write_manifest
 
 
 class _Part(BaseModel):
@@ -31,14 +31,18 @@ class Description(_Part):
     config: dict[str, Any]
     """The settings that it was trained with."""
     default_mode: str
-    features: list[str]
-    """The names under which `weights/MODE.json` gives each weight."""
+    features: dict[str, float]
+    """Each feature, in order, with the weight that tuning starts from."""
+    imported: bool = False
+    """Whether the rules come from Moses, with their scores, in place of counts."""
     search: Search
     sizes: dict[str, int]
     left_out: dict[str, int]
     """Pairs that were read but not trained on, by reason."""
 
     def write(self, folder: Path) -> None:
+        """The manifest, and the starting weights as the default mode's."""
+        write_json(weights_file(folder, self.default_mode), self.features)
         write_manifest(folder, MODEL, self.model_dump())
 
 

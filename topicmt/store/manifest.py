@@ -7,13 +7,17 @@ from typing import Any
 
 from topicmt.errors import InputError
 from topicmt.fingerprint import file_checksum
-from topicmt.store.arrays import attempt
+from topicmt.store.attempts import attempt
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 RUN_RECORD = "run.json"
 WEIGHTS = "weights"
-MODEL = "model"
+MODEL, ALIGNER = "model", "aligner"
+
+
+def weights_file(folder: Path, mode: str) -> Path:
+    return folder / WEIGHTS / f"{mode}.json"
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -4,7 +4,8 @@ import ctypes
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -82,3 +83,18 @@ def publishing(out: Path, kind: str) -> Iterator[Path]:
         finally:
             if out.exists() or not previous.exists():
                 shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def publishing_files(out: Path, names: Sequence[str]) -> Iterator[Path]:
+    """A folder to write these files in. They move to `out` if the block succeeds, and replace nothing."""
+    for path in (out / name for name in names):
+        if path.exists():
+            raise InputError(f"{path} exists already. Delete it, or name another folder.")
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Name a folder.")
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=out) as draft:
+        yield Path(draft)
+        for name in reversed(names):
+            (Path(draft) / name).rename(out / name)

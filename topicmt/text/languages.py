@@ -19,6 +19,8 @@ _OTHER_NAMES = {
 }
 _CODE_BY_NAME = {name: code for code, names in _OTHER_NAMES.items() for name in names.split()}
 UNSPACED = ("ja", "zh")
+UNDETERMINED = "und"
+_KANA, _HAN = re.compile("[ぁ-ゖァ-ヺ]"), re.compile("[一-鿿]")
 
 
 def language_of(name: str) -> str | None:
@@ -33,3 +35,14 @@ def checked_language(name: str) -> str:
     if language := language_of(name):
         return language
     raise InputError(f"{name!r} is not a language code. Use one such as en, de, ja or zh-CN.")
+
+
+def language_of_file(name: str, lines: list[str]) -> str:
+    """What a plain file's suffix says, or else its script, which is all that tokenising needs to know."""
+    named = language_of(name.removesuffix(".gz").rpartition(".")[2]) or ""
+    if len(named) == 2:
+        return named
+    for language, script in (("ja", _KANA), ("zh", _HAN)):
+        if sum(bool(script.search(line)) for line in lines) > len(lines) / 4:
+            return language
+    return UNDETERMINED

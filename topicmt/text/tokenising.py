@@ -10,6 +10,7 @@ from functools import cache
 import regex
 
 from topicmt.errors import SetupError
+from topicmt.text.languages import checked_language
 from topicmt.text.normalising import normalise
 
 MAX_LINE_CHARACTERS = 100_000
@@ -93,6 +94,15 @@ def split_on_spaces(text: str) -> list[str]:
     if text.isprintable():
         return [" " + token for token in text.split()]
     return [" " + token for token in regex.findall(r"[^ \t\n\r\f\v]+", text)]
+
+
+def splitter(language: str, tokenized: bool) -> Tokeniser:
+    return split_on_spaces if tokenized else tokeniser(checked_language(language))
+
+
+def tokenize(text: str, lang: str) -> list[str]:
+    """The tokens of a text, as training and translating split it."""
+    return [token_of(piece) for piece in tokeniser(checked_language(lang))(text)]
 
 
 def token_of(piece: str) -> str:

@@ -8,21 +8,18 @@ import numpy as np
 
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.errors import InputError
-from topicmt.features.rule_scores import load_rule_statistics, score_rules
+from topicmt.features.rule_scores import copy_scores, load_rule_statistics, score_rules
 from topicmt.lm.model import load_language_model
 from topicmt.native.jit import Array
-from topicmt.rules.table import load_rule_table
+from topicmt.rules.table import ORIENTATIONS, load_rule_table
 from topicmt.search.decoder import Decoder, Scorers
 from topicmt.search.space import Limits
-from topicmt.store.manifest import MODEL, WEIGHTS, read_json, read_manifest, write_json
+from topicmt.store.arrays import load_array
+from topicmt.store.manifest import MODEL, read_json, read_manifest, weights_file, write_json
 
 POOLED, CLUSTERS = "pooled", "clusters"
 MODES = ("none",)
 MAX_BEAM = 100_000
-
-
-def weights_file(folder: Path, mode: str) -> Path:
-    return folder / WEIGHTS / f"{mode}.json"
 
 
 class Model:
@@ -33,18 +30,21 @@ class Model:
         self.manifest = read_manifest(self.folder, MODEL)
         self.source: str = self.manifest["source"]
         self.target: str = self.manifest["target"]
-        self.features: list[str] = self.manifest["features"]
+        self.features: list[str] = list(self.manifest["features"])
+        self.imported: bool = self.manifest["imported"]
         pooled = self.folder / POOLED
         self.source_vocabulary = Vocabulary.load(pooled / "source_vocabulary")
         self.target_vocabulary = Vocabulary.load(pooled / "target_vocabulary")
-        table, statistics = load_rule_table(pooled / "rules"), load_rule_statistics(pooled / "rules")
-        self.scorers = Scorers(
-            table,
-            partial(score_rules, table, statistics),
-            np.log(statistics.orientation_shares),
-            self.manifest["search"]["max_target_length"],
-            load_language_model(pooled / "lm"),
-        )
+        table = load_rule_table(pooled / "rules")
+        if self.imported:
+            score = partial(copy_scores, table, load_array(pooled / "rules", "scores"))
+            copy_orientations = np.zeros(2 * ORIENTATIONS)
+        else:
+            statistics = load_rule_statistics(pooled / "rules")
+            score = partial(score_rules, table, statistics)
+            copy_orientations = np.log(statistics.orientation_shares)
+        longest = self.manifest["search"]["max_target_length"]
+        self.scorers = Scorers(table, score, copy_orientations, longest, load_language_model(pooled / "lm"))
 
     def checked_mode(self, mode: str | None) -> str:
         if mode is not None and mode not in MODES:

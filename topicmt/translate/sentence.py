@@ -11,9 +11,10 @@ from topicmt.native.jit import Array
 from topicmt.rules.table import SPACING_SHIFT
 from topicmt.text.casing import capitalised, first_word, true_case
 from topicmt.text.detokenising import Token, detokenise, with_usual_spacing
+from topicmt.text.escaping import escape, unescape
 from topicmt.text.languages import UNSPACED, checked_language
 from topicmt.text.normalising import narrow_punctuation
-from topicmt.text.tokenising import MAX_LINE_CHARACTERS, split_on_spaces, token_of, tokeniser
+from topicmt.text.tokenising import MAX_LINE_CHARACTERS, splitter, token_of
 from topicmt.translate.model import Model
 
 MAX_TOKENS = 10_000
@@ -25,7 +26,7 @@ class Sentence:
             raise InputError(f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
         self._model, self._tokenized = model, tokenized
         self._language = checked_language(model.target)
-        self._pieces = (split_on_spaces if tokenized else tokeniser(checked_language(model.source)))(text)
+        self._pieces = splitter(model.source, tokenized)(text)
         if len(self._pieces) > MAX_TOKENS:
             raise InputError(f"longer than the limit of {MAX_TOKENS:,} tokens")
         self.tokens = [token_of(piece) for piece in self._pieces]
@@ -33,11 +34,22 @@ class Sentence:
         forms = list(self.tokens)
         if self._first is not None and not tokenized:
             forms[self._first] = true_case(forms[self._first], model.source_vocabulary.count_of)
+        if model.imported:
+            forms = [self._as_moses_has_it(form) for form in forms]
         self.words = np.array([model.source_vocabulary.id_of(form) for form in forms], np.int32)
         narrows = not tokenized and self._language not in UNSPACED
         self._copied = [narrow_punctuation(token) for token in self.tokens] if narrows else self.tokens
         self._new_ids: dict[str, int] = {}
         self.copies = self.target_ids(self._copied)
+
+    def _as_moses_has_it(self, token: str) -> str:
+        """An imported model may have been trained on escaped text, or on lower-cased text."""
+        spellings = [token, escape(token)] + (
+            [] if self._tokenized else [token.lower(), escape(token.lower())]
+        )
+        return next(
+            (each for each in spellings if self._model.source_vocabulary.id_of(each) != UNKNOWN), token
+        )
 
     def target_ids(self, tokens: Iterable[str]) -> Array:
         """Words that the target vocabulary lacks get ids beyond it, which hold for this sentence."""
@@ -67,6 +79,9 @@ class Sentence:
         for rule, shape, start, end, first, length in options.records[chosen].tolist():
             if rule == COPY:
                 tokens.append(self._copy(start, passed_through == start - 1))
+            elif self._model.imported:
+                words = map(spell, options.words[first : first + length].tolist())
+                tokens += [with_usual_spacing(word if self._tokenized else unescape(word)) for word in words]
             else:
                 spaces = shape >> SPACING_SHIFT
                 for at, word in enumerate(options.words[first : first + length].tolist()):

@@ -13,7 +13,6 @@ from topicmt.corpus.cleaning import read_evaluation_set
 from topicmt.corpus.files import Locations, reading_of
 from topicmt.corpus.formats.rows import Row
 from topicmt.errors import InputError
-from topicmt.features.rule_scores import STARTING_WEIGHTS
 from topicmt.native.jit import Array
 from topicmt.search.decoder import Decoder
 from topicmt.text.casing import first_word, true_case
@@ -65,7 +64,7 @@ def tune_weights(model: Model, rows: Sequence[Row], settings: TuneSettings, mode
     """Tune from the starting weights, and store those that decoded the dev set best."""
     examples = _examples(model, rows)
     reference_length = sum(len(example.reference) for example in examples)
-    weights = np.array([STARTING_WEIGHTS[name] for name in model.features])
+    weights = np.array(list(model.manifest["features"].values()))
     if settings.seed:
         weights *= np.random.default_rng(settings.seed).lognormal(0, 0.2, len(weights))
     schedule = np.geomspace(_FIRST_TETHER_AND_SHARPNESS, _LAST_TETHER_AND_SHARPNESS, settings.rounds)
@@ -99,6 +98,6 @@ def tune_model(
     """Tune a stored model on a dev set, and replace its weights."""
     opened = Model(model)
     mode = opened.checked_mode(adapt)
-    overrides = opened.manifest["config"]["tune"] | ({} if seed is None else {"seed": seed})
+    overrides = opened.manifest["config"].get("tune", {}) | ({} if seed is None else {"seed": seed})
     rows = read_evaluation_set(dev, reading_of(opened.source, opened.target, encoding, columns))
     return tune_weights(opened, rows, load_config(settings={"tune": overrides}).tune, mode)

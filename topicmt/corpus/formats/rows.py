@@ -25,6 +25,7 @@ class Reading(NamedTuple):
     target: str
     encoding: str | None = None
     columns: tuple[str, ...] | None = None
+    tokenized: bool = False
 
 
 _ROLE_NAMES = (

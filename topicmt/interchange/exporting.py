@@ -1,0 +1,211 @@
+"""A model as a Moses system, an ARPA file or a lexicon."""
+
+import gzip
+import re
+from collections.abc import Iterator
+from io import BufferedIOBase
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from topicmt.align.lexicon import EMPTY_WORD, load_lexicon, words_of
+from topicmt.corpus.tables import list_column
+from topicmt.errors import InputError
+from topicmt.features.options import BACKWARD, TABLE_FEATURES_START, new_options
+from topicmt.features.rule_scores import RULE_FEATURES
+from topicmt.interchange.moses_ini import ORIENTATION_FEATURES, SIMPLE_FEATURES
+from topicmt.lm.arpa import escape_markers, write_arpa
+from topicmt.native.grouping import group, offsets_of, ranges, records
+from topicmt.native.hashing import FREE
+from topicmt.native.jit import Array
+from topicmt.rules.table import LINK_ROW_BITS, MATCH, ORIENTATIONS, SPACING_SHIFT
+from topicmt.store.arrays import load_array, load_arrays
+from topicmt.store.publishing import publishing_files
+from topicmt.text.escaping import escape
+from topicmt.translate.model import CLUSTERS, POOLED, Model
+
+_SOURCES_AT_ONCE = 100_000
+_LOOKS_LIKE_FORMULA = re.compile(r"""'*[-=+@"]""")
+_FILES = {
+    "moses": ("moses.ini", "phrase-table.gz", "reordering-table.gz", "lm.arpa"),
+    "arpa": ("lm.arpa",),
+    "lexicon": ("lexicon.tsv",),
+}
+
+
+def _write_rows(file: BufferedIOBase, separator: str, *columns: pa.Array) -> None:
+    lines = pc.binary_join_element_wise(*(column.cast(pa.string()) for column in columns), separator)
+    file.write("".join(line + "\n" for line in lines.to_pylist()).encode())
+
+
+def _phrases(spellings: pa.Array, text: Array, starts: Array, lengths: Array) -> pa.Array:
+    lengths = lengths.astype(np.int64)
+    return pc.binary_join(
+        list_column(spellings.take(text[ranges(starts, lengths)]), offsets_of(lengths)), " "
+    )
+
+
+def _probabilities(scores: Array) -> pa.Array:
+    encoded = pa.array(np.exp(scores).ravel()).dictionary_encode()  # most values recur
+    texts = encoded.dictionary.cast(pa.string()).take(encoded.indices)
+    return pc.binary_join(list_column(texts, np.arange(len(scores) + 1) * scores.shape[1]), " ")
+
+
+def _links(shapes: Array) -> pa.Array:
+    masks = shapes & (1 << SPACING_SHIFT) - 1
+    distinct = group(masks)
+    texts = [
+        " ".join(
+            "{}-{}".format(*divmod(bit, LINK_ROW_BITS)) for bit in range(mask.bit_length()) if mask >> bit & 1
+        )
+        for mask in masks[distinct.first_row].tolist()
+    ]
+    return pa.array(texts, pa.string()).take(distinct.of_row)
+
+
+def _all_sources(model: Model) -> Iterator[tuple[Array, Array]]:
+    """Batches of a MATCH for each source phrase, with its place in the source text."""
+    table, places = model.scorers.table, load_array(model.folder / POOLED / "rules", "source_places")
+    for section, first_rule in enumerate(table.rule_bounds[:-1]):
+        slots = table.sources.slots[table.sources.bounds[section] : table.sources.bounds[section + 1]]
+        used = np.flatnonzero(slots["key"] != FREE)
+        for batch in np.array_split(used, 1 + len(used) // _SOURCES_AT_ONCE):
+            own, places, firsts = places[: len(batch)], places[len(batch) :], slots["first_rule"][batch]
+            rules = slots["first_rule"][batch + 1] - firsts
+            yield (
+                records(
+                    MATCH,
+                    first_rule=first_rule + firsts,
+                    rules=rules,
+                    end=own["length"],
+                    count=slots["count"][batch],
+                ),
+                own,
+            )
+
+
+def _write_tables(model: Model, cluster: Path | None, target_words: list[str], folder: Path) -> None:
+    source_spellings = pa.array(map(escape, model.source_vocabulary.words()), pa.string())
+    target_spellings, table = pa.array(target_words, pa.string()), model.scorers.table
+    source_text = load_array(model.folder / POOLED / "rules", "source_text")
+    with (
+        gzip.open(folder / "phrase-table.gz", "wb", 1) as phrases,
+        gzip.open(folder / "reordering-table.gz", "wb", 1) as orders,
+    ):
+        for matches, places in _all_sources(model):
+            options = new_options(
+                matches["rules"].sum(), len(model.features), model.scorers.max_target_length
+            )
+            model.scorers.score_rules(matches, options)
+            rows, features = np.arange(len(options.records)), options.features
+            if cluster:
+                entries, counts, totals = load_arrays(
+                    cluster / "rules", ("entries", "counts", "source_counts")
+                )
+                _, rows, own = np.intersect1d(options.records["rule"], entries, True, True)
+                features[rows, model.features.index("target_given_source")] = np.log(
+                    counts[own] / totals[own]
+                )
+            rules, features = table.rules[options.records["rule"][rows]], features[rows]
+            sources = _phrases(source_spellings, source_text, places["start"], places["length"])
+            sources = sources.take(np.repeat(np.arange(len(matches)), matches["rules"])[rows])
+            targets = _phrases(
+                target_spellings, table.target_text, rules["target_start"], rules["target_length"]
+            )
+            scores = _probabilities(features[:, TABLE_FEATURES_START:])
+            _write_rows(phrases, " ||| ", sources, targets, scores, _links(rules["shape"]))
+            _write_rows(
+                orders,
+                " ||| ",
+                sources,
+                targets,
+                _probabilities(features[:, BACKWARD : BACKWARD + 2 * ORIENTATIONS]),
+            )
+
+
+def _moses_ini(model: Model, out: Path) -> str:
+    weights, search = (
+        dict(zip(model.features, model.weights().tolist(), strict=True)),
+        model.manifest["search"],
+    )
+    # Moses splits its lines at spaces, so such a folder's system is run from inside it.
+    place = "" if re.search(r"[\s#=]", str(out)) else f"{out}/"
+    factors = "input-factor=0 output-factor=0"
+    features = [
+        *(kind for kind in SIMPLE_FEATURES if kind != "KENLM"),
+        f"PhraseDictionaryMemory name=TranslationModel0 num-features={len(RULE_FEATURES)} {factors} "
+        f"table-limit={search['options']} path={place}phrase-table.gz",
+        f"LexicalReordering name=LexicalReordering0 num-features=6 {factors} "
+        f"type=hier-msd-bidirectional-fe-allff path={place}reordering-table.gz",
+        f"KENLM name=KENLM0 factor=0 order={model.manifest['config']['lm']['order']} path={place}lm.arpa",
+    ]
+    values = {f"{kind}0": [weights[name] / factor] for kind, (name, factor) in SIMPLE_FEATURES.items()}
+    values["TranslationModel0"] = [weights[name] for name in RULE_FEATURES]
+    values["LexicalReordering0"] = [weights[name] for name in ORIENTATION_FEATURES]
+    sections = {
+        "input-factors": ["0"],
+        "mapping": ["0 T 0"],
+        "distortion-limit": [str(search["distortion_limit"])],
+        "feature": features,
+        "weight": [f"{name}= {' '.join(map(repr, each))}" for name, each in values.items()],
+    }
+    return "\n".join("\n".join([f"[{name}]", *lines, ""]) for name, lines in sections.items())
+
+
+def _write_lexicon(model: Model, cluster: Path | None, path: Path) -> None:
+    lexicon = load_lexicon(model.folder / POOLED / "lexicon")
+    keys, counts = lexicon.keys, lexicon.counts
+    if cluster:
+        keys, counts = (
+            keys[load_array(cluster / "lexicon", "entries")],
+            load_array(cluster / "lexicon", "counts"),
+        )
+    sides = words_of(keys)
+    given = [(counts / np.bincount(words, counts)[words]).astype(np.float32) for words in sides]
+    rows = np.lexsort((-counts.astype(np.int64), sides[0]))
+    rows = rows[(sides[0][rows] != EMPTY_WORD) & (sides[1][rows] != EMPTY_WORD)]
+    spellings = (
+        pa.array(["'" * bool(_LOOKS_LIKE_FORMULA.match(word)) + word for word in vocabulary.words()]).take(
+            words[rows]
+        )
+        for vocabulary, words in zip((model.source_vocabulary, model.target_vocabulary), sides, strict=True)
+    )
+    with path.open("wb") as file:
+        file.write(b"source\ttarget\tcount\ttarget_given_source\tsource_given_target\n")
+        _write_rows(file, "\t", *spellings, *(pa.array(column[rows]) for column in (counts, *given)))
+
+
+def export_model(
+    model: str | PathLike[str], *, format: str, out: str | PathLike[str], cluster: int | None = None
+) -> list[Path]:
+    """Write a model's files in a format ("moses", "arpa" or "lexicon") into `out`, and return their paths."""
+    opened, out = Model(model), Path(out).expanduser().resolve()
+    if format not in _FILES:
+        raise InputError(f"{format!r} is not a format. The formats are {', '.join(_FILES)}.")
+    if opened.imported and format != "arpa":
+        raise InputError(
+            f"{model} was imported, so it has no counts to export as {format}. Use its own Moses files."
+        )
+    clusters = opened.manifest["sizes"].get("clusters", 0)
+    if cluster is not None and not 0 <= cluster < clusters:
+        raise InputError(f"There is no cluster {cluster}: {model} has {clusters}, numbered from 0.")
+    if out.is_relative_to(opened.folder.resolve()):
+        raise InputError(f"{out} lies inside the model. Name another folder.")
+    own = None if cluster is None else opened.folder / CLUSTERS / f"{cluster:03}"
+    words = opened.target_vocabulary.words()
+    with publishing_files(out, _FILES[format]) as draft:
+        if format == "lexicon":
+            _write_lexicon(opened, own, draft / "lexicon.tsv")
+        elif format == "arpa":
+            write_arpa(
+                (own or opened.folder / POOLED) / "lm", list(map(escape_markers, words)), draft / "lm.arpa"
+            )
+        else:
+            words = list(map(escape, words))
+            write_arpa(opened.folder / POOLED / "lm", words, draft / "lm.arpa")
+            _write_tables(opened, own, words, draft)
+            (draft / "moses.ini").write_text(_moses_ini(opened, out), encoding="utf-8")
+    return [out / name for name in _FILES[format]]

@@ -1,0 +1,132 @@
+"""Word links for two plain files, by the pipeline's own stages."""
+
+import logging
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import SparkSession
+
+from topicmt.align.links import Links, load_links
+from topicmt.align.parameters import MAX_SENTENCE_WORDS
+from topicmt.config import load_config
+from topicmt.corpus.files import CorpusFile
+from topicmt.corpus.formats.plain import check_equal_length
+from topicmt.corpus.formats.rows import Reading
+from topicmt.corpus.lines import checked_encoding
+from topicmt.corpus.monolingual import checked_file, language_in
+from topicmt.corpus.tables import list_column, read_column
+from topicmt.errors import InputError
+from topicmt.native.grouping import group
+from topicmt.pipeline.alignment import align, apply_aligner, save_aligner
+from topicmt.pipeline.ingest import Corpus, describe, ingest
+from topicmt.pipeline.reading import SIDES, checksums_of, tokenise
+from topicmt.pipeline.spark import Spark
+from topicmt.pipeline.stages import Stage, working_in
+from topicmt.store.arrays import load_array
+from topicmt.store.attempts import check_output_file, output_file
+from topicmt.store.manifest import ALIGNER, read_manifest, write_manifest
+from topicmt.store.publishing import check_replaceable, publishing
+
+log = logging.getLogger(__name__)
+Location = str | PathLike[str]
+
+
+def _pharaoh(folder: Path) -> list[str]:
+    links: Links = load_links(folder)
+    distinct = group(links.pairs.view(np.uint32))
+    spelt = pa.array([f"{i}-{j}" for i, j in links.pairs[distinct.first_row].tolist()], pa.string())
+    return pc.binary_join(list_column(spelt.take(distinct.of_row), links.offsets), " ").to_pylist()
+
+
+def _scores(folder: Path) -> list[str]:
+    return [f"{score:.4f}" for score in load_array(folder, "confidences").tolist()]
+
+
+def _write_lines(path: Path, corpus: Corpus, by_shard: Iterator[list[str]], left_out: str) -> None:
+    """Each pair's text on its own line, and `left_out` on the lines of the rejects."""
+    written = 0
+    with output_file(path) as file:
+        for shard, texts in zip(corpus.shards, by_shard, strict=True):
+            places = read_column(corpus.path(shard), "line") - 1 - written
+            lines = np.full(places[-1] + 1, left_out, object)
+            lines[places] = texts
+            file.write(("\n".join(lines) + "\n").encode())
+            written += len(lines)
+        file.write(f"{left_out}\n".encode() * (corpus.stage.summary["read"] - written))
+
+
+def _links_folders(corpus: Corpus, aligned: Stage | None) -> list[Path]:
+    return [aligned.part("links", shard) for shard in corpus.shards] if aligned else []
+
+
+def align_files(
+    source_file: Location,
+    target_file: Location,
+    *,
+    out: Location,
+    tokenized: bool = False,
+    save: Location | None = None,
+    model: Location | None = None,
+    confidence: Location | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    settings: dict[str, Any] | None = None,
+    work: Location | None = None,
+    master: str | None = None,
+    spark: SparkSession | None = None,
+    encoding: str | None = None,
+) -> Path:
+    """Write a line of Pharaoh links for each line to `out`, and return that path.
+
+    `save` keeps the trained aligner, and `model` uses a saved one without training. `confidence` names a
+    file for each pair's score. `settings` may hold keys of the `corpus` and `align` tables.
+    """
+    paths = tuple(checked_file(Path(file).expanduser().absolute()) for file in (source_file, target_file))
+    config = load_config(settings={"corpus.max_words": MAX_SENTENCE_WORDS} | (settings or {}))
+    outputs = [Path(path).expanduser().absolute() for path in (out, confidence) if path]
+    for path in outputs:
+        check_output_file(path, paths)
+    if save and model:
+        raise InputError("--save keeps a newly trained aligner and --model trains none. Give only one.")
+    if len(set(outputs)) < len(outputs) or (
+        save and any(path.is_relative_to(Path(save).absolute()) for path in outputs)
+    ):
+        raise InputError("The links, the confidences and the saved aligner each need a place of their own.")
+    if save:
+        check_replaceable(Path(save), ALIGNER)
+    saved = read_manifest(Path(model), ALIGNER) if model else {}
+    encoding = checked_encoding(encoding)
+    source, target = (
+        language_in(path, given or saved.get(side), encoding)
+        for path, given, side in zip(paths, (source, target), SIDES, strict=True)
+    )
+    check_equal_length(paths[0], paths[1], encoding)
+
+    files, reading = [CorpusFile(paths)], Reading(source, target, encoding, tokenized=tokenized)
+    with working_in(work, outputs[0], Spark(master, spark, optional=True)) as run:
+        tokenised = run.run(tokenise, files, checksums_of(files), reading, config.corpus)
+        corpus = Corpus(run.run(ingest, tokenised, [], "", config.corpus.shard_pairs))
+        aligned = None
+        if model and corpus.shards:
+            aligned = run.run(
+                apply_aligner, corpus, Path(model).resolve(), saved["files"], config.align.threshold
+            )
+        elif corpus.shards or save:
+            aligned = run.run(align, corpus.checked(), config.align)
+        folders = _links_folders(corpus, aligned)
+        _write_lines(outputs[0], corpus, map(_pharaoh, folders), "")
+        if confidence:
+            _write_lines(outputs[1], corpus, map(_scores, folders), "0.0000")
+        if save and aligned:
+            with publishing(Path(save), ALIGNER) as draft:
+                save_aligner(aligned, draft)
+                write_manifest(draft, ALIGNER, {"source": source, "target": target})
+    summary = corpus.stage.summary
+    without = f" These have empty lines: {describe(summary['left_out'])}." if summary["left_out"] else ""
+    log.info(f"Aligned {summary['pairs']:,} of {summary['read']:,} pairs.{without}")
+    return outputs[0]

@@ -1,0 +1,49 @@
+"""Writing so that no reader ever sees half of a file or folder."""
+
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from topicmt.errors import InputError
+
+
+@contextmanager
+def attempt(path: Path) -> Iterator[Path]:
+    """A private name to write a file or folder under. It becomes `path` if the block succeeds.
+
+    Tasks are deterministic, so when two attempts race, either's folder may stay.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    private = path.with_name(f".{path.name[:40]}.{uuid.uuid4().hex}")
+    try:
+        yield private
+        try:
+            private.replace(path)
+        except OSError:
+            if not (path.is_dir() and private.is_dir()):
+                raise
+    finally:
+        if private.is_dir():
+            shutil.rmtree(private)
+        private.unlink(missing_ok=True)
+
+
+def check_output_file(path: Path, inputs: Iterable[Path | None] = ()) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file to write to.")
+    if path.is_file() and any(each and each.exists() and path.samefile(each) for each in inputs):
+        raise InputError(f"{path} is also an input, which would be lost. Name another file to write to.")
+
+
+@contextmanager
+def output_file(path: Path) -> Iterator[BinaryIO]:
+    """A file that a user named. It is replaced only once it is whole."""
+    if path.exists() and not path.is_file():  # a device or a pipe
+        with path.open("wb") as file:
+            yield file
+    else:
+        with attempt(path.resolve()) as private, private.open("wb") as file:
+            yield file
