@@ -111,7 +111,8 @@ class Peers:
         """Both directions, into NAME.forward and NAME.reverse, and symmetrised, into NAME.links."""
         tools, name = located("FAST_ALIGN"), name or aligner
         if aligner == "eflomal":
-            script = f"{located('EFLOMAL')}/eflomal-align --overwrite -s {source} -t {target} -f {name}.forward -r {name}.reverse"
+            outputs = f"-f {name}.forward -r {name}.reverse"
+            script = f"{located('EFLOMAL')}/eflomal-align --overwrite -s {source} -t {target} {outputs}"
         else:
             script = f"""paste {source} {target} | sed 's/\\t/ ||| /' >{name}.pairs
                 {tools}/fast_align -dov -i {name}.pairs >{name}.forward
@@ -236,8 +237,8 @@ class Peers:
     def decode(self, pops: int, threads: int) -> tuple[Cost, float]:
         """The test set with the tuned weights, into test.out, and the mean model score."""
         self.write_ini("tuned.ini", json.loads(self.tune().output))
-        script = f"""{located("MOSES")}/bin/moses2 -f tuned.ini -threads {threads} -cube-pruning-pop-limit {pops} \\
-            -output-hypo-score <test.f"""
+        script = f"""{located("MOSES")}/bin/moses2 -f tuned.ini -threads {threads} \\
+            -cube-pruning-pop-limit {pops} -output-hypo-score <test.f"""
         cost = self.once(f"decode-{pops}-{threads}", lambda: self.shell(script))
         scores, _, texts = zip(*(line.partition(" ") for line in cost.output.splitlines()), strict=True)
         (self.folder / "test.out").write_text("\n".join(texts) + "\n")
@@ -248,7 +249,8 @@ class Peers:
         scripts = located("MOSES") / "scripts"
         return float(
             self.shell(f"""{scripts}/recaser/detruecase.perl <test.out \\
-            | {scripts}/tokenizer/detokenizer.perl -q -l en | {sys.executable} -m sacrebleu test.ref -b -w 2""").output
+            | {scripts}/tokenizer/detokenizer.perl -q -l en \\
+            | {sys.executable} -m sacrebleu test.ref -b -w 2""").output
         )
 
 

@@ -52,6 +52,17 @@ def test_evaluate_prints_sacrebleus_scores(command, trained, tmp_path):
     assert (tmp_path / "out").read_text() == TRANSLATION + "\n"
 
 
+def test_evaluate_keeps_the_references_and_a_line_for_each_row(command, trained, tmp_path):
+    (tmp_path / "test.ru").write_text(f"{LINE}\n\n{LINE}\n", "utf-8")
+    (tmp_path / "test.en").write_text("One.\nTwo.\nThree.\n")
+    assert command("evaluate", trained.model, tmp_path / "test", "-o", tmp_path / "test.en").returncode == 2
+    assert (
+        "1 of the 3 rows"
+        in command("evaluate", trained.model, tmp_path / "test", "-o", tmp_path / "out").stderr
+    )
+    assert (tmp_path / "out").read_text() == f"{TRANSLATION}\n\n{TRANSLATION}\n"
+
+
 def test_a_failed_translation_leaves_the_output_file_alone(command, trained, tmp_path):
     (tmp_path / "out").write_text("earlier")
     result = command("translate", trained.model, "-o", tmp_path / "out", text=f"{LINE}\n{'.' * 10_000_000}\n")

@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 
 import polib
 import pyarrow as pa
@@ -48,6 +49,8 @@ def saved(folder, name, content):
             {},
         ),
         *(("a.tsv", TSV.replace("shaft and", f"shaft{mark}and"), {}) for mark in "\r\u2028\x85\f"),
+        ("a.tsv", re.sub("(?<!is),", "\t", CSV), {}),
+        ("a.jsonl", JSONL.replace("}}", '}, "lid": {"ja": 0.9, "en": 0.8, "source": "web"}}'), {}),
         ("a.csv", CSV, {}),
         (
             "a.csv",
@@ -65,6 +68,18 @@ def saved(folder, name, content):
 )
 def test_each_way_of_saving_gives_the_same_pairs(tmp_path, name, content, options):
     assert read(saved(tmp_path, name, content), **options) == PAIRS
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [("猫", "cat"), ("Japanese", "English"), ("English", "English")],
+        [("日本語", "Japanese"), ("猫", "cat")],
+        [("OK", "OK"), ("「猫", '"cat'), ('犬"', '"dog"')],
+    ],
+)
+def test_pairs_that_resemble_a_header_or_quoting_are_pairs(tmp_path, pairs):
+    assert read(saved(tmp_path, "licenses.tsv", "\n".join(map("\t".join, pairs))).parent) == pairs
 
 
 def test_parquet_folders_globs_and_prefixes(tmp_path):
@@ -114,6 +129,7 @@ def test_catalogues_give_both_plural_forms_and_mark_what_is_unusable(tmp_path):
         ("a.tsv.gz", gzip.compress(TSV.encode())[:-12], "truncated"),
         ("a.parquet", b"PAR1 and no more", "truncated"),
         ("a.mo", b"\xde\x12\x04\x95\x00", "truncated"),
+        ("a.po", 'msgid "big"\nmsgstr "大きい', "line 2 has no closing quote"),
         ("a.ja", "軸\n", "one side of a corpus"),
     ],
 )

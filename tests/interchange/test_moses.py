@@ -77,7 +77,9 @@ def test_the_score_is_moses_sum(tmp_path):
 
 def test_the_lm_scores_as_kenlm_does_and_an_unknown_word_costs_100(tmp_path):
     results = imported(tmp_path).nbest("lame x rouge rouge", 30, tokenized=True)
-    theirs = kenlm.Model(str(tmp_path / "lm.arpa"))
+    config = kenlm.Config()
+    config.probing_multiplier = 4  # room for the missing suffix
+    theirs = kenlm.Model(str(tmp_path / "lm.arpa"), config)
     assert len(results) == 12
     for each in results:
         assert each.features["lm"] == pytest.approx(theirs.score(each.translation) * math.log(10), abs=1e-4)
@@ -85,9 +87,9 @@ def test_the_lm_scores_as_kenlm_does_and_an_unknown_word_costs_100(tmp_path):
 
 
 def test_raw_text_meets_an_escaped_lower_cased_table(tmp_path):
-    assert imported(tmp_path, source="fr", target="en").translate(["Lame rouge", "L'"]) == [
+    assert imported(tmp_path, source="fr", target="en").translate(["Lame rouge", "L'x"]) == [
         "Red blade",
-        'The "',
+        'The " x',
     ]
 
 

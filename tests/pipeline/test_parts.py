@@ -59,7 +59,7 @@ def test_small_inputs_need_no_java(command, tmp_path):
     bare = {"PATH": "", "TOPICMT_CACHE": str(cache_folder())}
     assert command("align", *files, "-o", tmp_path / "links", "--tokenized", env=bare).returncode == 0
     assert len(lines(tmp_path / "links")) == 21
-    result = command("lm", files[1], "-o", tmp_path / "lm.arpa", "--prune", "0,1", "--order", 3, env=bare)
+    result = command("lm", files[1], "-o", tmp_path / "lm.arpa", "--prune", "0,1", "--order", 6, env=bare)
     assert "fallback discounts" in result.stderr
     assert "&lt;s&gt;" in kenlm.Model(str(tmp_path / "lm.arpa"))
 

@@ -90,6 +90,16 @@ def test_twenty_pairs_train_and_bad_ones_are_listed(spark, tmp_path, caplog):
     ]
 
 
+def test_repeated_pairs_are_not_held_out(spark, tmp_path):
+    corpus = toy.write_tsv(
+        tmp_path / "same.tsv", [{"ru": row["ru"], "en": row["en"]} for row in toy.pairs(4)] * 10
+    )
+    assert (
+        manifest(topicmt.train(corpus, source="ru", target="en", out=tmp_path / "model"))["sizes"]["pairs"]
+        == 400
+    )
+
+
 def test_a_dataframe_trains_into_japanese_on_held_out_documents(spark, tmp_path):
     words = {
         "shaft": "軸",

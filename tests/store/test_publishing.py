@@ -51,6 +51,7 @@ def test_two_runs_cannot_write_one_model(tmp_path):
     [
         (lambda model: (model / "data").unlink(), "data is missing"),
         (lambda model: (model / "data").write_text("o"), "data has 1 bytes, not 3"),
+        (lambda model: (model / "data").write_text("o\0\0"), "does not end as it should"),
         (lambda model: (model / "manifest.json").write_text("{"), "not a topicmt model"),
         (
             lambda model: (model / "manifest.json").write_text(

@@ -23,6 +23,11 @@ def tokens(text, language):
         ),
         ("en", "%(name)s has {0} <b>of</b> %d", "%(name)s has {0} <b> of </b> %d"),
         ("en", "a|||b <s> &amp; 10⁵ Kinkaku-ji", "a ||| b <s> &amp; 10⁵ Kinkaku - ji"),
+        (
+            "de",
+            "von -5 bis .5 die-firma@ein-teil.de https://a.de/Größe/und",
+            "von -5 bis .5 die-firma@ein-teil.de https://a.de/Größe/und",
+        ),
         ("fr", "L’homme qu'il a vu", "L’ homme qu' il a vu"),
         ("hi", "हिन्दी भाषा।", "हिन्दी भाषा ।"),
         ("ko", "안녕하세요, 세계!", "안녕하세요 , 세계 !"),
@@ -46,7 +51,7 @@ def test_pieces_join_to_the_normalised_text(language, text):
     ("language", "text"),
     [
         ("en", 'He said: "the blade\'s tip (12a) is well-made", and left.'),
-        ("en", "“Curly” quotes cost $5, or 10%!"),
+        ("en", "“Curly” quotes cost $5, or 10% of -5 and .5!"),
         ("fr", "L’homme dit : bonjour !"),
         ("ja", "「金閣寺」は、京都（北区）にある。"),
     ],

@@ -72,17 +72,19 @@ def evaluate(
 ) -> None:
     """Score a model on a test set, with sacreBLEU."""
     from topicmt.cli.streams import output
+    from topicmt.corpus.files import find_files, reading_of
 
     translator = topicmt.Translator.load(model, adapt=adapt, beam=beam, threads=threads)
-    with output(out, [Path(test)]) as file:
+    reading = reading_of(translator.model.source, translator.model.target, encoding, columns)
+    with output(out, [path for each in find_files(test, reading) for path in each.paths]) as file:
         scores = asdict(topicmt.evaluate_model(translator, test, encoding=encoding, columns=columns))
         translations = scores.pop("translations")
         if out:
             file.writelines(line + "\n" for line in translations)
     if as_json:
-        print(json.dumps(scores | {"sentences": len(translations)}))
+        print(json.dumps(scores))
     else:
         print(
             f"BLEU {scores['bleu']:.2f}  chrF {scores['chrf']:.2f}  length {scores['length_ratio']:.3f}  "
-            f"({len(translations):,} sentences)\n{scores['signature']}"
+            f"({scores['sentences']:,} sentences)\n{scores['signature']}"
         )

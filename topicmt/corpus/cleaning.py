@@ -1,5 +1,6 @@
 """Which pairs are unfit to train on, and whether a corpus is the way round that the user says."""
 
+import logging
 from collections.abc import Sequence
 
 import regex
@@ -12,6 +13,7 @@ from topicmt.fingerprint import text_key
 from topicmt.text.languages import checked_language
 from topicmt.text.tokenising import CJK
 
+log = logging.getLogger(__name__)
 EMPTY, TOO_LONG, IN_DEV, HELD_OUT = "empty side", "too long", "also in the dev set", "held out for tuning"
 _SCRIPTS = {
     "zh": r"\p{Han}",
@@ -72,13 +74,26 @@ def check_direction(rows: Sequence[Row], reading: Reading, file: CorpusFile) -> 
         )
 
 
-def read_evaluation_set(locations: Locations, reading: Reading) -> list[Row]:
-    """A dev or test set, whole. Only rows with nothing to compare are left out."""
+def is_comparable(row: Row) -> bool:
+    return bool(not row.rejected and row.source.strip() and row.target.strip())
+
+
+def read_all_rows(locations: Locations, reading: Reading) -> list[Row]:
+    """A dev or test set, whole."""
     rows = []
     for file in find_files(locations, reading):
         of_file = list(file.rows(reading))
         check_direction(of_file[:200], reading, file)
-        rows += [row for row in of_file if not row.rejected and row.source.strip() and row.target.strip()]
-    if not rows:
+        rows += of_file
+    unusable = sum(not is_comparable(row) for row in rows)
+    if unusable == len(rows):
         raise InputError(f"{locations} has no pair with both a source and a target.")
+    if unusable:
+        log.warning(
+            f"{unusable:,} of the {len(rows):,} rows of {locations} are not whole pairs, and do not count."
+        )
     return rows
+
+
+def read_evaluation_set(locations: Locations, reading: Reading) -> list[Row]:
+    return list(filter(is_comparable, read_all_rows(locations, reading)))

@@ -14,6 +14,7 @@ from topicmt.corpus.formats.rows import Reading, Row, names_language
 from topicmt.corpus.formats.structured import read_json_lines, read_parquet
 from topicmt.corpus.lines import checked_encoding
 from topicmt.errors import InputError
+from topicmt.store.manifest import MODEL, holds
 from topicmt.text.languages import checked_language
 
 Location = str | PathLike[str]
@@ -33,7 +34,9 @@ _READERS: dict[str, Callable[[Path, Reading], Iterator[Row]]] = {
     ".mo": read_mo,
 }
 _NOT_READ = (".tmx", ".xlf", ".xliff", ".xlsx", ".xls", ".xml", ".zip", ".bz2", ".xz")
-_NOT_A_CORPUS = re.compile(r"readme|licen[cs]e|notice|dataset_info|[._]|~\$", re.IGNORECASE)
+_NOT_A_CORPUS = re.compile(
+    r"(readme|licen[cs]e|notice)(\.\w\w)?\.(txt|md)|dataset_infos?\.json|([._]|~\$).*", re.IGNORECASE
+)
 
 
 def reading_of(
@@ -75,7 +78,9 @@ def _refuse_table_format(folder: Path) -> None:
 
 
 def _files_under(folder: Path) -> list[Path]:
-    children = sorted(path for path in folder.iterdir() if not _NOT_A_CORPUS.match(path.name))
+    if holds(folder, MODEL):
+        return []
+    children = sorted(path for path in folder.iterdir() if not _NOT_A_CORPUS.fullmatch(path.name))
     return [file for path in children for file in (_files_under(path) if path.is_dir() else [path])]
 
 

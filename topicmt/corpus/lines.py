@@ -21,6 +21,7 @@ MAX_RECORD_CHARACTERS = 50_000_000
 def checked_encoding(encoding: str | None) -> str | None:
     try:
         name = encoding and codecs.lookup(encoding).name
+        "a".encode(name or "ascii")  # refuses codecs such as base64
     except LookupError:
         raise InputError(f"{encoding!r} is not an encoding. Try utf-8, utf-16, cp932 or gb18030.") from None
     # What Windows saves as Shift-JIS is code page 932.

@@ -6,7 +6,7 @@ from os import PathLike
 
 from sacrebleu.metrics import BLEU, CHRF
 
-from topicmt.corpus.cleaning import read_evaluation_set
+from topicmt.corpus.cleaning import is_comparable, read_all_rows
 from topicmt.corpus.files import Locations, reading_of
 from topicmt.errors import SetupError
 from topicmt.text.languages import checked_language
@@ -19,7 +19,8 @@ class Evaluation:
     chrf: float
     signature: str
     length_ratio: float
-    translations: list[str]
+    sentences: int  # those scored
+    translations: list[str]  # one for each row, scored or not
 
 
 def bleu_for(language: str) -> BLEU:
@@ -44,9 +45,11 @@ def evaluate_model(
     translator = model if isinstance(model, Translator) else Translator.load(model, adapt=adapt)
     source, target = translator.model.source, translator.model.target
     metric = bleu_for(target)
-    rows = read_evaluation_set(test, reading_of(source, target, encoding, columns))
+    rows = read_all_rows(test, reading_of(source, target, encoding, columns))
     translations = [best[0].translation for best in translator.stream([row.source for row in rows])]
-    references = [[row.target for row in rows]]
-    bleu = metric.corpus_score(translations, references)
-    chrf = CHRF().corpus_score(translations, references)
-    return Evaluation(bleu.score, chrf.score, str(metric.get_signature()), bleu.ratio, translations)
+    scored = [text for text, row in zip(translations, rows, strict=True) if is_comparable(row)]
+    references = [[row.target for row in rows if is_comparable(row)]]
+    bleu, chrf = metric.corpus_score(scored, references), CHRF().corpus_score(scored, references)
+    return Evaluation(
+        bleu.score, chrf.score, str(metric.get_signature()), bleu.ratio, len(scored), translations
+    )

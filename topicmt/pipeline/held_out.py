@@ -45,11 +45,18 @@ def hold_out(tokenised: Stage, most_pairs: int) -> list[Row]:
         chosen, pairs = _choose(pieces, column, wanted, usable_rows)
         if pairs >= wanted // 2:
             break
-    rows = []
+    keys_chosen = np.array(chosen, np.uint64)
+    rows: dict[int, Row] = {}
     for piece in pieces:
         keys, usable = _keys(piece, column)
-        taken = usable & np.isin(keys, np.array(chosen, np.uint64))
-        if taken.any():
-            table = read_table(piece, ["line", "source", "target", "doc_id", "domain"]).filter(taken)
-            rows += [Row(**row) for row in table.to_pylist()]
-    return rows
+        if (taken := usable & np.isin(keys, keys_chosen)).any():
+            table = read_table(piece, ["id", "line", "source", "target", "doc_id", "domain"]).filter(taken)
+            rows |= {row.pop("id"): Row(**row) for row in table.to_pylist()}
+    # A pair that other documents repeat stays in training, so it is no use for tuning.
+    for piece in pieces:
+        (keys, usable), ids = _keys(piece, column), _keys(piece, "id")[0]
+        for repeated in np.intersect1d(
+            ids[usable & ~np.isin(keys, keys_chosen)], np.array(list(rows), np.uint64)
+        ).tolist():
+            del rows[repeated]
+    return list(rows.values()) if len(rows) >= FEWEST_PAIRS_TO_TUNE // 2 else []

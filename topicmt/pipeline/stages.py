@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from topicmt.errors import InputError
 from topicmt.fingerprint import code_fingerprint, fingerprint
 from topicmt.pipeline.spark import Spark
+from topicmt.store.attempts import is_device
 from topicmt.store.manifest import read_json, write_json
 from topicmt.store.publishing import exclusive
 
@@ -81,8 +82,7 @@ def working_in(
     given: str | PathLike[str] | None, out: Path, spark: Spark, keep: bool = False
 ) -> Iterator[Work]:
     """The folder given, or one beside `out`. That one is kept only to resume from."""
-    is_device = out.is_relative_to("/dev") or (out.exists() and not (out.is_file() or out.is_dir()))
-    beside = Path.cwd() / f"{out.name}-{os.getpid()}" if is_device else out
+    beside = Path.cwd() / f"{out.name}-{os.getpid()}" if is_device(out) else out
     folder = Path(given).expanduser().resolve() if given else beside.with_name(f".{beside.name}.work")
     if folder.is_relative_to(out):
         raise InputError(f"The work folder {folder} lies inside {out}, which is replaced. Name another.")

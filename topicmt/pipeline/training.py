@@ -83,7 +83,7 @@ def _as_files(corpus: Locations | DataFrame, work: Work) -> Iterator[Locations]:
     if not isinstance(corpus, DataFrame):
         yield corpus
         return
-    folder = work.folder / "dataframe"
+    folder = work.folder / ".topicmt-dataframe"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(mode=0o700)
     corpus.write.parquet(f"file://{folder}/written")
@@ -153,9 +153,7 @@ def train(
             dev_rows = hold_out(tokenised, chosen.tune.held_out_pairs)
             excluded = _pair_keys(dev_rows, reading)
             if not dev_rows:
-                log.warning(
-                    "Too few pairs to hold some out, so the model is not tuned. Give --dev to tune it."
-                )
+                log.warning("Too few different pairs to hold some out: the model is not tuned. Give --dev.")
         reason = HELD_OUT if dev is None else IN_DEV
         ingested = Corpus(run.run(ingest, tokenised, excluded, reason, chosen.corpus.shard_pairs))
         plan = _Plan(run, ingested.checked(), chosen)

@@ -31,7 +31,20 @@ def attempt(path: Path) -> Iterator[Path]:
         private.unlink(missing_ok=True)
 
 
+def check_parents(path: Path) -> None:
+    for parent in path.absolute().parents:
+        if parent.is_file():
+            raise InputError(f"Cannot write {path}: {parent} is a file.")
+
+
+def is_device(path: Path) -> bool:
+    """Something to write through, not to replace: a pipe, a terminal, or wherever /dev/stdout leads."""
+    named = str(path.absolute()).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    return named or (path.exists() and not (path.is_file() or path.is_dir()))
+
+
 def check_output_file(path: Path, inputs: Iterable[Path | None] = ()) -> None:
+    check_parents(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file to write to.")
     if path.is_file() and any(each and each.exists() and path.samefile(each) for each in inputs):
@@ -41,9 +54,11 @@ def check_output_file(path: Path, inputs: Iterable[Path | None] = ()) -> None:
 @contextmanager
 def output_file(path: Path) -> Iterator[BinaryIO]:
     """A file that a user named. It is replaced only once it is whole."""
-    if path.exists() and not path.is_file():  # a device or a pipe
-        with path.open("wb") as file:
+    if is_device(path):
+        with path.open("ab") as file:
             yield file
-    else:
-        with attempt(path.resolve()) as private, private.open("wb") as file:
-            yield file
+        return
+    with attempt(path.resolve()) as private, private.open("wb") as file:
+        if path.exists():
+            shutil.copymode(path, private)
+        yield file

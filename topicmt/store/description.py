@@ -49,6 +49,8 @@ class Description(_Part):
 class File(_Part):
     bytes: int
     sha256: str
+    tail_crc32: int
+    """Of the last 4,096 bytes."""
 
 
 class Manifest(Description):

@@ -1,6 +1,7 @@
 """A model folder's manifest: what the model is, and the files that make it whole."""
 
 import json
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from topicmt.fingerprint import file_checksum
 from topicmt.store.attempts import attempt
 
 FORMAT_VERSION = 1
+_TAIL_BYTES = 4096
 MANIFEST = "manifest.json"
 RUN_RECORD = "run.json"
 WEIGHTS = "weights"
@@ -32,6 +34,13 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path} is missing or damaged. Copy or train it again.") from error
 
 
+def _tail_checksum(path: Path) -> int:
+    """Cheap enough for every load, and catches a copy that set a file's size and then stopped."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        return zlib.crc32(file.read())
+
+
 def write_manifest(folder: Path, kind: str, description: dict[str, Any]) -> None:
     """List every file but the weights and the run record, which may change after packaging."""
     names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
@@ -39,7 +48,11 @@ def write_manifest(folder: Path, kind: str, description: dict[str, Any]) -> None
     with ThreadPoolExecutor() as threads:
         checksums = threads.map(file_checksum, (folder / name for name in names))
     files = {
-        name: {"bytes": (folder / name).stat().st_size, "sha256": checksum}
+        name: {
+            "bytes": (folder / name).stat().st_size,
+            "sha256": checksum,
+            "tail_crc32": _tail_checksum(folder / name),
+        }
         for name, checksum in zip(names, checksums, strict=True)
     }
     identity = {"format": f"topicmt-{kind}", "format_version": FORMAT_VERSION}
@@ -65,6 +78,8 @@ def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
             f"{folder} has format version {manifest['format_version']}, newer than the "
             f"{FORMAT_VERSION} that this release reads. Upgrade topicmt."
         )
+    if "files" not in manifest:
+        raise InputError(f"{folder} is damaged: its {MANIFEST} lists no files. Copy or train it again.")
     for name, expected in manifest["files"].items():
         path = folder / name
         if not path.is_file():
@@ -73,5 +88,9 @@ def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
             raise InputError(
                 f"{folder} is damaged: {name} has {path.stat().st_size:,} bytes, "
                 f"not {expected['bytes']:,}. Copy or train it again."
+            )
+        if _tail_checksum(path) != expected["tail_crc32"]:
+            raise InputError(
+                f"{folder} is damaged: {name} does not end as it should. Copy or train it again."
             )
     return manifest

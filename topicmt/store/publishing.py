@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from topicmt.errors import InputError
+from topicmt.store.attempts import check_parents
 from topicmt.store.manifest import MANIFEST, RUN_RECORD, WEIGHTS, holds, read_json
 
 _CURRENT_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD and RENAME_EXCHANGE, from renameat2(2)
@@ -17,11 +18,12 @@ _CURRENT_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD and RENAME_EXCHANGE, from renam
 
 def check_replaceable(out: Path, kind: str) -> None:
     """Refuse a destination where publishing would delete something that we did not write."""
+    check_parents(out)
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
         return
     if not holds(out, kind):
         raise InputError(f"{out} holds something that is not a topicmt {kind}. Name another folder.")
-    ours = {MANIFEST, RUN_RECORD, *read_json(out / MANIFEST)["files"]}
+    ours = {MANIFEST, RUN_RECORD, *read_json(out / MANIFEST).get("files", ())}
     for path in out.rglob("*"):
         name = path.relative_to(out)
         is_ours = name.as_posix() in ours or name.parts[0] == WEIGHTS or path.name == ".DS_Store"
@@ -50,7 +52,7 @@ def _swap(draft: Path, out: Path) -> bool:
 def exclusive(folder: Path, busy: str) -> Iterator[None]:
     """Hold a private folder against other processes. The lock dies with its holder."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
+    with (folder / ".topicmt-lock").open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -33,7 +33,7 @@ def _opens(token: str) -> bool:
 
 
 def _closes(token: str) -> bool:
-    return unicodedata.category(token[0]) == "Pe" or token[0] in _ENDS_CLAUSE
+    return unicodedata.category(token[0]) == "Pe" or _ENDS_CLAUSE.issuperset(token)
 
 
 def _is_mark(token: str) -> bool:
@@ -66,7 +66,9 @@ def _spaced(left: Token, right: Token, language: str) -> bool:
         return right.space_before and language == "fr"
     if _opens(left.text):
         return False
-    if _closes(left.text):
+    if right.text in ("$", "#"):
+        return True
+    if _closes(left.text) or left.text == "%":
         return right.space_before or right.text not in "\"'”’»-/"
     return (left.space_after or not _is_mark(left.text)) and (right.space_before or not _is_mark(right.text))
 

@@ -7,7 +7,10 @@ Japanese punctuation into ASCII.
 import re
 import unicodedata
 
+import regex
+
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]")
+_MANY_MARKS = regex.compile(r"(\p{M}{30})")
 _FULL_WIDTH = "[０-９Ａ-Ｚａ-ｚ]"
 _WIDTH_VARIANTS = re.compile(
     f"{_FULL_WIDTH}(?:{_FULL_WIDTH}|[．－／：＿](?={_FULL_WIDTH})|，(?=[０-９]{{3}})|％)*|[｡-ﾟﬀ-ﬆ]+"
@@ -26,7 +29,9 @@ def normalise(text: str) -> str:
     if not text.isprintable():
         text = _INVISIBLE.sub("", text)
     if not text.isascii():
-        text = unicodedata.normalize("NFC", _WIDTH_VARIANTS.sub(lambda run: fold_width(run[0]), text))
+        text = _WIDTH_VARIANTS.sub(lambda run: fold_width(run[0]), text)
+        parts = _MANY_MARKS.split(text) if len(text) > 1000 else [text]  # NFC is quadratic in a run of marks
+        text = "".join([unicodedata.normalize("NFC", part) for part in parts])
     return " ".join(text.split())
 
 

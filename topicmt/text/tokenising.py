@@ -22,7 +22,9 @@ _WORD = rf"{_LETTER}++(?:(?:[.@]|(?<=\d)[,:](?=\d)JOINERS){_LETTER}++)*+"
 _TOKEN_KINDS = (
     r"[A-Za-z]++(?= )",  # the commonest token, tried first for speed
     rf"[{_SEGMENTED}][{_SEGMENTED}\p{{M}}]*+",
-    r"(?:https?|ftp)://[[!-~]--[<>\"()\[\]]]*[[:ascii:]&&[\w/=#]]",
+    rf"(?:https?|ftp)://[[!-~{_LETTER}]--[<>\"()\[\]]]*[{_LETTER}/=#]",
+    r"[A-Za-z0-9][-A-Za-z0-9._+]{0,63}+@[-A-Za-z0-9]{1,63}+(?:\.[-A-Za-z0-9]{1,63}+){1,8}",
+    rf"(?<![^ (\[=])(?:[-−]\.?(?=\d)|\.){_WORD}",  # -5, .5, .NET
     rf"(?=\p{{L}}){_WORD}(?:-(?=\d){_WORD})*+",  # UTF-8, JP2005-518157
     _WORD,
     r"%(?:\(\w{1,64}\)|\d\$)?[-0-9.]{0,6}l?[sdfirux](?![a-z])",

@@ -27,6 +27,16 @@ class Model:
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.folder = Path(path).expanduser()
+        opened = None
+        # Again, if a new version was published meanwhile: the files of two must never mix.
+        while opened is None or opened != self._identity():
+            opened = self._identity()
+            self._open()
+
+    def _identity(self) -> int:
+        return self.folder.stat().st_ino if self.folder.exists() else 0
+
+    def _open(self) -> None:
         self.manifest = read_manifest(self.folder, MODEL)
         self.source: str = self.manifest["source"]
         self.target: str = self.manifest["target"]

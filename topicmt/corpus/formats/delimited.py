@@ -2,16 +2,21 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from pathlib import Path
+from statistics import mode
 
-from topicmt.corpus.formats.rows import Positions, Reading, Row, find_columns, require_columns, row_of
+from topicmt.corpus.formats.rows import Positions, Reading, Row, check_found, find_columns, row_of
 from topicmt.corpus.lines import MAX_RECORD_CHARACTERS, read_lines
 from topicmt.errors import InputError
 
 Records = Iterator[tuple[int, list[str]]]
 _HEADER_SEARCH_ROWS = 30
+_MOST_LINES_IN_A_ROW = 30
+_OPEN_CELL = re.compile(r'"(?:[^"]|"")*+')
+_QUOTED_CELL = re.compile(_OPEN_CELL.pattern + '"')
 _BARS = re.compile(r"(?<!\S)\|\|\|(?!\S)")
 _EXCEL_HINT = re.compile(r"sep=(.)")
 _LANGUAGE_HEADING = re.compile(r"\s*[A-Za-z]{2}([-_][A-Za-z]{2,4})?\s*")
@@ -39,8 +44,39 @@ def _split_csv(lines: Iterable[str], delimiter: str, path: Path) -> Records:
         ) from error
 
 
+def _split_tabs(lines: Iterable[str], tabs: int) -> Records:
+    """Quotes are text, except as only spreadsheets write them: around doubled quotes or a line break."""
+    numbered, ahead = enumerate(lines, 1), deque[tuple[int, str]]()
+    while record := ahead.popleft() if ahead else next(numbered, None):
+        number, line = record
+        if '"' not in line:
+            yield number, line.split("\t")
+            continue
+        if _OPEN_CELL.fullmatch(line.rpartition("\t")[2]):
+            ahead.extend(islice(numbered, _MOST_LINES_IN_A_ROW - len(ahead)))
+            for count, joined in enumerate(
+                accumulate((text for _, text in ahead), "{}\n{}".format, initial=line)
+            ):
+                cells = joined.split("\t")
+                if (
+                    count
+                    and len(cells) == tabs + 1
+                    and all(_QUOTED_CELL.fullmatch(cell) for cell in cells if "\n" in cell)
+                ):
+                    line, ahead = joined, deque(islice(ahead, count, None))
+                    break
+                if len(cells) > tabs + 1:
+                    break
+        yield number, list(map(_unquoted, line.split("\t")))
+
+
+def _unquoted(cell: str) -> str:
+    needed_quotes = '""' in cell[1:-1] or "\n" in cell
+    return cell[1:-1].replace('""', '"') if needed_quotes and _QUOTED_CELL.fullmatch(cell) else cell
+
+
 def _is_header(fields: list[str], reading: Reading, path: Path) -> bool:
-    return None not in find_columns(fields, reading, path)[:2]
+    return len(set(fields)) > 1 and None not in find_columns(fields, reading, path)[:2]
 
 
 def _csv_delimiter(head: list[str], reading: Reading, path: Path) -> str:
@@ -63,15 +99,21 @@ def _filled_width(fields: list[str]) -> int:
 
 def _layout(head: list[tuple[int, list[str]]], reading: Reading, path: Path) -> tuple[Positions, int, int]:
     """The columns' positions, how many there are, and how many rows at the top are not data."""
-    for at, (_, fields) in enumerate(head):
-        if _is_header(fields, reading, path):
+    for at, (_, fields) in enumerate(head[:1] if reading.columns else head):
+        # Under rows that could be pairs, the names of two languages are a pair too.
+        could_be_pair = any(_filled_width(above) > 1 for _, above in head[:at]) and not any(
+            _LANGUAGE_HEADING.fullmatch(field) or field.strip().lower() == "source" for field in fields
+        )
+        if not could_be_pair and _is_header(fields, reading, path):
             return find_columns(fields, reading, path), len(fields), at + 1
     if reading.columns:
-        return require_columns(reading.columns, reading, path, " (--columns)"), len(reading.columns), 0
+        positions = find_columns(reading.columns, reading, path)
+        return check_found(positions, reading.columns, reading, "--columns"), len(reading.columns), 0
     line, first = next((record for record in head if len(record[1]) > 1), head[0])
-    names_a_column = any(at is not None for at in find_columns(first, reading, path))
-    if names_a_column or all(map(_LANGUAGE_HEADING.fullmatch, first)):
-        require_columns(first, reading, path, f", line {line}")
+    if len(set(first)) > 1 and "".join(first).isascii():
+        positions = find_columns(first, reading, path)
+        if positions[:2] != (None, None) or all(map(_LANGUAGE_HEADING.fullmatch, first)):
+            check_found(positions, first, reading, f"{path}, line {line}")
     if len(first) == 1 or _filled_width(first) > 2:
         remedy = f"Add a header, or name the fields: --columns score,doc_id,{reading.source},{reading.target}"
         if len(first) == 1:
@@ -117,13 +159,13 @@ def read_csv(path: Path, reading: Reading) -> Iterator[Row]:
 
 
 def read_separated(path: Path, reading: Reading) -> Iterator[Row]:
-    """Fields parted by tabs or by bars. Quotes are text, unless the header itself is quoted."""
+    """Fields parted by tabs or by bars. Under a quoted header, every cell is read as in CSV."""
 
     def split(head: list[str], lines: Iterable[str]) -> Records:
         if sum("|||" in line for line in head) > sum("\t" in line for line in head):
             return enumerate(map(_split_bars, lines), 1)
         if any(line.startswith('"') and _is_header(line.split("\t"), reading, path) for line in head):
             return _split_csv(lines, "\t", path)
-        return enumerate((line.split("\t") for line in lines), 1)
+        return _split_tabs(lines, mode([line.count("\t") for line in head if "\t" in line] or [1]))
 
     return _read(path, reading, split)

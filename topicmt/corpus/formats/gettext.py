@@ -8,13 +8,14 @@ from typing import Any
 
 import polib
 
-from topicmt.corpus.formats.rows import Reading, Row
+from topicmt.corpus.formats.rows import Reading, Row, is_other_variant
 from topicmt.corpus.lines import opened, read_lines
 from topicmt.errors import InputError
 from topicmt.fingerprint import fingerprint
 from topicmt.text.languages import language_of
 
 _CHARSET = re.compile(rb"Content-Type:[^\n]*charset=(?!CHARSET|(?i:utf-?8|utf-16|ascii))([-\w]+)")
+_UNCLOSED = re.compile(r'^(?:msg\S+ +)?"(?:[^"\\\n]|\\.)*+\\?$', re.MULTILINE)
 # polib breaks lines at these too, which gettext does not.
 _OTHER_LINE_BREAKS = re.compile("[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
@@ -22,11 +23,15 @@ _OTHER_LINE_BREAKS = re.compile("[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 def _ids_are_source(catalogue: Any, reading: Reading, path: Path) -> bool:
     """Whether to translate from the message ids, which are English unless the header says otherwise."""
     source, target = language_of(reading.source), language_of(reading.target)
-    translated = language_of(catalogue.metadata.get("Language", ""))
+    tag = catalogue.metadata.get("Language", "")
+    translated = language_of(tag)
     if translated is None:
         return target != "en"
-    if translated not in (source, target):
-        raise InputError(f"{path} is a catalogue for {translated}, not {source} or {target}. Leave it out.")
+    wanted = reading.target if translated == target else reading.source
+    if translated not in (source, target) or is_other_variant(tag, wanted):
+        raise InputError(
+            f"{path} is a catalogue for {tag}, not {reading.source} or {reading.target}. Leave it out."
+        )
     return translated == target
 
 
@@ -59,6 +64,8 @@ def read_po(path: Path, reading: Reading) -> Iterator[Row]:
         lines = read_lines(path, reading.encoding or (declared[1].decode() if declared else None))
         # The last line feed keeps polib from taking short text for a file's name.
         text = "".join(_OTHER_LINE_BREAKS.sub(" ", line) + "\n" for line in lines)
+        if unclosed := _UNCLOSED.search(text):  # polib would take the last character for the quote
+            raise OSError(f"line {text.count(chr(10), 0, unclosed.start()) + 1} has no closing quote")
         catalogue = polib.pofile(text, encoding="utf-8")
     except (OSError, LookupError) as error:
         raise InputError(f"{path} is not a valid PO file: {error}") from error

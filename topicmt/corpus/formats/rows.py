@@ -34,6 +34,7 @@ _ROLE_NAMES = (
     ("doc_id", "docid", "document_id"),
     ("domain", "ipc", "ipc_class"),
 )
+_VARIANT_NAMES = {"hans": "cn", "hant": "tw"}
 Positions = tuple[int | None, ...]  # of the source, the target, the document id and the domain
 
 
@@ -65,13 +66,20 @@ def find_columns(names: Sequence[str], reading: Reading, path: Path) -> Position
     return tuple(positions)
 
 
-def require_columns(names: Sequence[str], reading: Reading, path: Path, place: str = "") -> Positions:
-    positions = find_columns(names, reading, path)
+def is_other_variant(one: str, other: str) -> bool:
+    """Whether two tags of a language name different scripts or regions, as zh-CN and zh_TW do."""
+    variants = [
+        _VARIANT_NAMES.get(name, name) for tag in (one, other) for name in _plain(tag).split("_")[1:2]
+    ]
+    return len(set(variants)) == 2
+
+
+def check_found(positions: Positions, names: Sequence[str], reading: Reading, place: object) -> Positions:
     for position, tag, role in zip(positions, reading[:2], ("source", "target"), strict=False):
         if position is None:
             raise InputError(
-                f"{path}{place}: no column is named {tag!r} or {role!r}; there are {list(names)[:12]}. "
-                f"Rename one, or correct --{role}."
+                f"{place}: no column is named {tag!r} or {role!r}; there are {list(names)[:12]}. "
+                f"Rename one, or correct --{role}. Name the fields of a file without a header with --columns."
             )
     return positions
 

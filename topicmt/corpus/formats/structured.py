@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from topicmt.corpus.formats.rows import Reading, Row, find_columns, require_columns, row_of
+from topicmt.corpus.formats.rows import Positions, Reading, Row, check_found, find_columns, row_of
 from topicmt.corpus.lines import read_lines
 from topicmt.errors import InputError
 
@@ -21,17 +21,31 @@ def _partition_values(path: Path) -> dict[str, str]:
     return dict(part.split("=", 1) for part in path.parent.parts if "=" in part)
 
 
+def _positions(paths: Sequence[tuple[str, ...]], reading: Reading, path: Path) -> Positions:
+    """Columns at the top come first, then those under `translation`, and only then other nested ones."""
+    ranks = [0 if len(names) == 1 else 1 if names[0] == "translation" else 2 for names in paths]
+    positions: Positions = (None,) * 4
+    for rank in range(3):
+        names = [each[-1] if own == rank else "" for each, own in zip(paths, ranks, strict=True)]
+        found = find_columns(
+            names, reading if None in positions[:2] else reading._replace(source="", target=""), path
+        )
+        positions = tuple(new if old is None else old for old, new in zip(positions, found, strict=True))
+    return positions
+
+
 def read_parquet(path: Path, reading: Reading) -> Iterator[Row]:
     line = 0
     try:
         for batch in pq.ParquetFile(path).iter_batches(batch_size=8192):
             table = pa.Table.from_batches([batch]).flatten()
             for name, value in _partition_values(path).items():
-                table = table.append_column(name, pa.repeat(value, len(table)))
-            names = [name.rpartition(".")[2] for name in table.column_names]
+                table = table.append_column(f"folder.{name}", pa.repeat(value, len(table)))
+            positions = _positions([tuple(name.split(".")) for name in table.column_names], reading, path)
+            check_found(positions, table.column_names, reading, path)
             columns = [
                 [None] * len(table) if at is None else table.column(at).cast(pa.large_string()).to_pylist()
-                for at in require_columns(names, reading, path)
+                for at in positions
             ]
             for source, target, doc_id, domain in zip(*columns, strict=True):
                 line += 1
@@ -44,16 +58,20 @@ def read_parquet(path: Path, reading: Reading) -> Iterator[Row]:
 
 
 def read_json_lines(path: Path, reading: Reading) -> Iterator[Row]:
-    positions_of = lru_cache(64)(lambda names: find_columns(names, reading, path))
+    positions_of = lru_cache(64)(lambda names: _positions(names, reading, path))
     first_names, found_both = None, False
     for line, text in enumerate(read_lines(path, reading.encoding), 1):
         if not text.strip():
             continue
         try:
             record = json.loads(text, parse_int=str, parse_float=str, strict=False)
-            fields: dict[str, object] = {}
+            fields: dict[tuple[str, ...], object] = {}
             for name, value in record.items():
-                fields |= value if isinstance(value, dict) else {name: value}
+                fields |= (
+                    {(name, key): each for key, each in value.items()}
+                    if isinstance(value, dict)
+                    else {(name,): value}
+                )
         except (ValueError, AttributeError, RecursionError) as error:
             raise InputError(
                 f"{path}, line {line}: not a JSON object ({error}). JSON Lines has one whole object on each "
@@ -69,4 +87,4 @@ def read_json_lines(path: Path, reading: Reading) -> Iterator[Row]:
             raise InputError(f"{path}, line {line}: half of a surrogate pair. Mend the line.")
         yield row
     if first_names and not found_both:
-        require_columns(first_names, reading, path)
+        check_found(positions_of(first_names), list(map(".".join, first_names)), reading, path)
