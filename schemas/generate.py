@@ -32,8 +32,11 @@ def default_config() -> str:
     lines = ["# Every setting, at its default. Copy what you change to a file of your own, for --config."]
     for table, settings in Config():
         lines.append(f"\n[{table}]")
+        lines += [f"# {type(settings).__doc__}"] if type(settings).__doc__ else []
         for name, value in settings:
-            lines += [f"# {line}" for line in type(settings).model_fields[name].description.splitlines()]
+            lines += [
+                f"# {line}" for line in (type(settings).model_fields[name].description or "").splitlines()
+            ]
             lines.append(f"# {name} =" if value is None else f"{name} = {json.dumps(value)}")
     return "\n".join(lines) + "\n"
 

@@ -19,7 +19,7 @@ def spark():
     shared = Spark("local[2]")
     shared.map(abs, [0])
     yield shared
-    shared.stop()
+    shared.close()
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,9 @@ from topicmt.errors import InputError
 
 if TYPE_CHECKING:
     from topicmt.evaluate.metrics import evaluate_model
+    from topicmt.experiments.inspection import describe_topics
+    from topicmt.experiments.report import write_report
+    from topicmt.experiments.topics import experiment_topics
     from topicmt.interchange.exporting import export_model
     from topicmt.interchange.importing import import_model
     from topicmt.pipeline.align_command import align_files
@@ -21,12 +24,15 @@ __all__ = [
     "Translator",
     "align_files",
     "build_lm",
+    "describe_topics",
     "evaluate_model",
+    "experiment_topics",
     "export_model",
     "import_model",
     "tokenize",
     "train",
     "tune_model",
+    "write_report",
 ]
 
 # Imported on first use, so that translating never pays for Spark.
@@ -40,6 +46,9 @@ _HOMES = {
     "tokenize": "text.tokenising",
     "train": "pipeline.training",
     "tune_model": "tune.tuning",
+    "write_report": "experiments.report",
+    "experiment_topics": "experiments.topics",
+    "describe_topics": "experiments.inspection",
 }
 
 

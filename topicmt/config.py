@@ -5,11 +5,13 @@ import tomllib
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, field_validator
 
 from topicmt.errors import InputError
+
+_RECIPE_FOLDERS = Path(__file__).with_name("recipes"), Path(__file__).parent.with_name("conf")
 
 
 class _Section(BaseModel):
@@ -32,8 +34,21 @@ class TopicSettings(_Section):
     """How many clusters to make. By default it follows from the corpus's size."""
     sample_documents: int = Field(default=20_000, ge=1)
     """The centroids are fitted on about this many documents at most."""
-    lm_order: int = Field(default=3, ge=2, le=6)
-    """The order of each cluster's language model."""
+    random_shares: list[PositiveFloat] | None = Field(default=None, min_length=1, max_length=1000)
+    """Deal the documents at random into clusters of these relative sizes: a control for experiments."""
+
+
+class AdaptSettings(_Section):
+    mode: Literal["none", "cluster", "mix"] = "mix"
+    """The model's default for --adapt."""
+    voters: int = Field(default=10, ge=1, le=1000)
+    """In the mode `cluster`, how many of the best documents vote."""
+    similarity: Literal["pivoted", "cosine"] = "pivoted"
+    """How TF-IDF is normalised when documents are retrieved."""
+    neighbours: int = Field(default=30, ge=0, le=100)
+    """In the mode `mix`, how many of the likest training sentences lend their translations' n-grams."""
+    alignment: Literal["shared", "own"] = "shared"
+    """With `own`, each cluster is also aligned alone, and the mode `cluster` uses the rules from that."""
 
 
 class AlignSettings(_Section):
@@ -82,8 +97,8 @@ class SearchSettings(_Section):
 
 
 class TuneSettings(_Section):
-    rounds: int = Field(default=8, ge=1)
-    """How many times the dev set is decoded and the weights refitted."""
+    rounds: int = Field(default=6, ge=0)
+    """How many times the dev set is decoded and the weights refitted. With 0, `train` does not tune."""
     nbest: int = Field(default=100, ge=2)
     """Translations of each dev sentence added in a round."""
     held_out_pairs: int = Field(default=2000, ge=1)
@@ -92,16 +107,49 @@ class TuneSettings(_Section):
     """Seeds the perturbation of the starting weights."""
 
 
+class Weights(_Section):
+    """What an untuned model uses, and tuning starts from: near what it finds for most languages."""
+
+    lm: float = 0.5
+    distortion: float = 0.03
+    backward_monotone: float = 0.6
+    backward_swap: float = 0.4
+    backward_discontinuous: float = 0.7
+    forward_monotone: float = 0.6
+    forward_swap: float = 0.4
+    forward_discontinuous: float = 0.7
+    words: float = 0.9
+    phrases: float = 0.6
+    copied: float = 0.0
+    source_given_target: float = 0.22
+    source_lexical: float = 0.11
+    target_given_source: float = 0.35
+    target_lexical: float = 0.08
+    seen_once: float = 0.0
+    seen_twice: float = -0.1
+    unlinked_source: float = -0.15
+    unlinked_target: float = 0.0
+    topic_rule: float = 0.05
+    topic_seen: float = 0.2
+    topic_lexical: float = 0.3
+    topic_lm: float = 0.12
+    neighbour_lm: float = 0.12
+    neighbour_bigrams: float = 0.8
+    neighbour_trigrams: float = 0.1
+
+
 class Config(_Section):
     """The settings of `topicmt train`: a TOML file with these tables, or `--set table.key=value`."""
 
     corpus: CorpusSettings = CorpusSettings()
     topics: TopicSettings = TopicSettings()
+    adapt: AdaptSettings = AdaptSettings()
     align: AlignSettings = AlignSettings()
     rules: RuleSettings = RuleSettings()
     lm: LmSettings = LmSettings()
     search: SearchSettings = SearchSettings()
     tune: TuneSettings = TuneSettings()
+    weights: Weights = Weights()
 
 
 def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -112,6 +160,13 @@ def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    """A file, or else the recipe of that name: in the package once installed, and in conf/ in a checkout."""
+    recipes = (
+        folder / f"{path.name.removesuffix('.toml')}.toml"
+        for folder in _RECIPE_FOLDERS
+        if path.parent == Path()
+    )
+    path = next(filter(Path.is_file, (path, *recipes)), path)
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
@@ -132,11 +187,16 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return values
 
 
+def chosen_settings(file: str | PathLike[str] | None, settings: dict[str, Any] | None) -> dict[str, Any]:
+    """Only what a file and `settings` name, by dotted key."""
+    return _flatten(_read_toml(Path(file)) if file else {}) | _flatten(settings or {})
+
+
 def load_config(file: str | PathLike[str] | None = None, settings: dict[str, Any] | None = None) -> Config:
     """The defaults, then a file, then `settings`, whose keys may be dotted."""
     known = _flatten(Config().model_dump())
     sections: dict[str, dict[str, Any]] = {}
-    for key, value in (_flatten(_read_toml(Path(file)) if file else {}) | _flatten(settings or {})).items():
+    for key, value in chosen_settings(file, settings).items():
         if key not in known:
             nearest = difflib.get_close_matches(key, known, n=1, cutoff=0)[0]
             raise InputError(f"There is no setting {key}. The nearest is {nearest}.")

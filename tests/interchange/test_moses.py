@@ -77,9 +77,11 @@ def test_the_score_is_moses_sum(tmp_path):
 
 def test_the_lm_scores_as_kenlm_does_and_an_unknown_word_costs_100(tmp_path):
     results = imported(tmp_path).nbest("lame x rouge rouge", 30, tokenized=True)
-    config = kenlm.Config()
-    config.probing_multiplier = 4  # room for the missing suffix
-    theirs = kenlm.Model(str(tmp_path / "lm.arpa"), config)
+    # KenLM has no room for the missing suffix in so small a model, so it gets it spelt out.
+    (tmp_path / "whole.arpa").write_text(
+        ARPA.replace("2=2", "2=3").replace("-0.3\tblade </s>", "-0.3\tblade </s>\n-1.5\tred blade")
+    )
+    theirs = kenlm.Model(str(tmp_path / "whole.arpa"))
     assert len(results) == 12
     for each in results:
         assert each.features["lm"] == pytest.approx(theirs.score(each.translation) * math.log(10), abs=1e-4)
@@ -116,7 +118,8 @@ def test_what_cannot_be_honoured_is_refused_by_name(tmp_path, changes, message):
     assert not (tmp_path / "model").exists()
 
 
-def test_an_exported_system_imports_to_the_same_translations_and_scores(trained, translator, tmp_path):
+def test_an_exported_system_imports_to_the_same_translations_and_scores(trained, tmp_path):
+    translator = topicmt.Translator.load(trained.model, adapt="none")
     ini = topicmt.export_model(trained.model, format="moses", out=tmp_path / "a folder")[0]
     again = topicmt.Translator.load(topicmt.import_model(ini, out=tmp_path / "model"))
     lines = [" ".join(topicmt.tokenize(row["ru"].lower(), "ru")) for row in toy.pairs(3, seed=7)]

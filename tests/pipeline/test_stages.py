@@ -14,6 +14,7 @@ from topicmt.corpus.tables import CORPUS
 from topicmt.lm.model import load_language_model, score_sentences
 from topicmt.rules.table import load_rule_table
 from topicmt.store.arrays import load_array, load_arrays
+from topicmt.topics.cluster_counts import COUNT, load_cluster_counts
 
 
 def corpus_of(trained):
@@ -99,9 +100,10 @@ def test_the_clusters_counts_add_up_to_the_pooled_ones(trained):
         "lexicon": load_lexicon(trained.model / "pooled/lexicon").counts,
     }
     for name, counts in pooled.items():
+        folders = (trained.model / "clusters").iterdir()
         parts = [
-            load_arrays(cluster / name, ["entries", "counts"])
-            for cluster in (trained.model / "clusters").iterdir()
+            (own.entries, own.codes[:, COUNT])
+            for own in (load_cluster_counts(each / name) for each in folders)
         ]
         assert all((entries[1:] > entries[:-1]).all() for entries, _ in parts)
         assert sum(np.bincount(*part, len(counts)) for part in parts).tolist() == counts.tolist()

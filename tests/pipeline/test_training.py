@@ -52,7 +52,7 @@ def test_spark_submit_on_one_core_gives_the_same_bytes(trained, tmp_path):
         environment["JAVA_HOME"] = str(jre)
     subprocess.run([*submit, *arguments], env=environment, check=True, capture_output=True)
     assert json.loads((tmp_path / "model/run.json").read_text())["master"] == "local[1]"
-    for name in ("manifest.json", "weights/none.json"):
+    for name in ("manifest.json", "weights/none.json", "weights/mix.json"):
         assert (tmp_path / "model" / name).read_bytes() == (trained.model / name).read_bytes()
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 

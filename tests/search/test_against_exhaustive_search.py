@@ -1,15 +1,18 @@
 import random
 from functools import partial
 
+import numba
 import numpy as np
 import pytest
 
-from topicmt.corpus.sentences import UNKNOWN, sentences_from
+from topicmt.corpus.sentences import START, UNKNOWN, sentences_from
 from topicmt.features.options import BACKWARD, DISTORTION, FORWARD, LM, WORDS
+from topicmt.features.topic_lm import add_phrase
 from topicmt.lm.model import score_sentences
 from topicmt.rules.table import DISCONTINUOUS, MONOTONE, SWAP
 from topicmt.search.decoder import Decoder
 from topicmt.search.space import Limits
+from topicmt.translate.adapting import Adapter
 from topicmt.translate.sentence import Sentence
 
 SENTENCES = [
@@ -25,13 +28,14 @@ SENTENCES = [
 def orientations(taken, span, hierarchical):
     last = taken[-1]
     way, beside = (MONOTONE, last[1]) if span[0] >= last[1] else (SWAP, last[0] - 1)
-    blocks = [[word for each in taken[first:] for word in range(*each)] for first in range(len(taken))]
-    whole = [
-        (min(words), max(words) + 1) for words in blocks if words and max(words) - min(words) < len(words)
-    ]
-    block = whole[0] if whole and hierarchical else last
+    stack = []
+    for start, end in taken:
+        while stack and (start == stack[-1][1] or end == stack[-1][0]):
+            start, end = min(start, stack[-1][0]), max(end, stack.pop()[1])
+        stack.append((start, end))
+    block = stack[-1] if hierarchical else last
     backward = span[0] == block[1] or span[1] == block[0]
-    forward = beside not in blocks[0] if hierarchical else backward
+    forward = all(beside not in range(*each) for each in taken) if hierarchical else backward
     return [way if joins else DISCONTINUOUS for joins in (backward, forward)]
 
 
@@ -59,6 +63,24 @@ def derivations(options, words, limits, taken=((0, 0),), last=None):
             yield (*options.words[first : first + length].tolist(), *rest), own + features
 
 
+@numba.njit
+def add_phrases(topic_lm, options, count):
+    for row, option in enumerate(options.records[:count]):
+        add_phrase(topic_lm, options.words[option.first_word :][: option.length], options.features[row])
+
+
+def ngrams(sentence, order):
+    return zip(*([START, *sentence][start:] for start in range(order)), strict=False)
+
+
+def likest_neighbour_by_ngram(model, topics):
+    likest = {}
+    for row, likeness in zip(*topics.neighbours, strict=True):
+        words = model.target_text.select(np.array([row])).words.tolist()
+        likest = dict.fromkeys([*ngrams(words, 2), *ngrams(words, 3)], likeness) | likest
+    return likest
+
+
 def words_of(found, options, row):
     chosen = options.records[found.options[found.offsets[row] : found.offsets[row + 1]]]
     return tuple(
@@ -72,12 +94,23 @@ def words_of(found, options, row):
 @pytest.mark.parametrize(
     ("distortion", "hierarchical"), [(0, True), (2, False), (3, True), (6, True), (6, False)]
 )
-def test_a_wide_beam_finds_the_best_distinct_translations(translator, text, distortion, hierarchical):
+@pytest.mark.parametrize("mode", ["none", "mix"])
+def test_a_wide_beam_finds_the_best_distinct_translations(translator, text, distortion, hierarchical, mode):
     model = translator.model
-    weights = np.array([random.Random(f"{text}{name}").uniform(-0.3, 1) for name in model.features])
+    weights = np.array(
+        [random.Random(f"{text}{name}").uniform(-0.3, 1) for name in model.starting_weights(mode)]
+    )
     limits = Limits(20_000, distortion, 1000, 7, hierarchical)
-    decoder, sentence = Decoder(model.scorers, weights, limits), Sentence(model, text, tokenized=True)
-    options, count = decoder.options_for(sentence.words, sentence.copies)
+    decoder, sentence, adapter = (
+        Decoder(weights, limits),
+        Sentence(model, text, tokenized=True),
+        Adapter(model, mode, weights),
+    )
+    topics = adapter.topics(sentence)
+    scorers = adapter.scorers(sentence, topics)
+    options, count = decoder.options_for(scorers, sentence.words, sentence.copies)
+    if scorers.topic_lm.is_used:
+        add_phrases(scorers.topic_lm, options, count)
     everything = list(
         derivations(options._replace(records=options.records[:count]), len(sentence.words), limits)
     )
@@ -85,13 +118,15 @@ def test_a_wide_beam_finds_the_best_distinct_translations(translator, text, dist
         [word if word < len(model.target_vocabulary) else UNKNOWN for word in words]
         for words, _ in everything
     ]
-    best = {}
+    best, likest = {}, likest_neighbour_by_ngram(model, topics)
     for (words, features), lm in zip(
         everything, score_sentences(model.scorers.lm, sentences_from(known)), strict=True
     ):
+        if scorers.topic_lm.is_used:
+            features[-2:] = [sum(likest.get(ngram, 0) for ngram in ngrams(words, order)) for order in (2, 3)]
         best[words] = max(best.get(words, -np.inf), features @ weights + lm * weights[LM])
 
-    decode = partial(decoder.decode, sentence.words, sentence.copies)
+    decode = partial(decoder.decode, scorers, sentence.words, sentence.copies)
     found, options = decode(30)
     translations = [words_of(found, options, row) for row in range(len(found.scores))]
     assert len(set(translations)) == len(translations)
@@ -107,10 +142,10 @@ def test_the_narrowest_beam_still_covers_every_word_once(translator, distortion)
     sentence = Sentence(
         model, " ".join(random.Random(0).choices(" ".join(SENTENCES).split(), k=150)), tokenized=True
     )
-    weights = model.weights()
+    weights = model.weights("none")
     weights[DISTORTION] = -1  # rewards jumps
-    found, options = Decoder(model.scorers, weights, Limits(1, distortion, 1, 7, True)).decode(
-        sentence.words, sentence.copies
+    found, options = Decoder(weights, Limits(1, distortion, 1, 7, True)).decode(
+        model.scorers, sentence.words, sentence.copies
     )
     spans = options.records[found.options][["start", "end"]].tolist()
     assert sorted(word for span in spans for word in range(*span)) == list(range(150))

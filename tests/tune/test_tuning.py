@@ -7,6 +7,8 @@ import pytest
 from scipy.optimize import approx_fprime
 
 import topicmt
+from topicmt.topics.inference import NO_TOPICS
+from topicmt.translate.adapting import Adapter
 from topicmt.translate.sentence import Sentence
 from topicmt.tune.expected_bleu import NbestList, fit_weights
 from topicmt.tune.statistics import bleu_statistics, log_bleu
@@ -19,7 +21,7 @@ def ngrams(words, order):
 def test_statistics_are_clipped_matches_and_totals(translator):
     model, reference = translator.model, "the cook cuts the ЩЩ old bread .".split()
     sentence = Sentence(model, "повар повар ЩЩ хлеб стар режет .", tokenized=True)
-    found, options = model.decoder(model.weights()).decode(sentence.words, sentence.copies, 40)
+    found, options = Adapter(model, "none", model.weights("none")).decode(sentence, NO_TOPICS, 40)
     for row, statistics in enumerate(bleu_statistics(found, options, sentence.target_ids(reference))):
         words = sentence.render(options, found.options[found.offsets[row] : found.offsets[row + 1]]).split()
         matches = [(ngrams(words, order) & ngrams(reference, order)).total() for order in range(1, 5)]
@@ -47,7 +49,7 @@ def test_fitting_finds_the_feature_that_predicts_quality():
 
 def test_tuning_a_stored_model_mends_bad_weights_and_changes_nothing_else(trained, tmp_path):
     model, dev = shutil.copytree(trained.model, tmp_path / "model"), trained.arguments["dev"]
-    path = model / "weights/none.json"
+    path = model / "weights/mix.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"lm": -1}))
     before = topicmt.evaluate_model(model, dev).bleu
     topicmt.tune_model(model, dev, seed=3)

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from topicmt.cli import parts, training, translating
+from topicmt.cli import inspecting, parts, training, translating
 from topicmt.errors import InputError
 
 BAD_INPUT, FAILURE = 2, 1
@@ -23,6 +23,9 @@ _COMMANDS: list[Callable[..., None]] = [
     training.tune,
     translating.translate,
     translating.evaluate,
+    inspecting.topics,
+    inspecting.report,
+    inspecting.experiment,
     parts.tokenize,
     parts.align,
     parts.lm,

@@ -6,7 +6,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model's folder.")]
-Adapt = Annotated[str | None, Option(metavar="MODE", help="How to use topics: none is the pooled model.")]
+Corpora = Annotated[
+    list[str], Argument(metavar="CORPUS...", help="Files, folders, globs, or the prefix of two plain files.")
+]
+Source = Annotated[str, Option(metavar="LANG", help="The language to translate from.")]
+Target = Annotated[str, Option(metavar="LANG", help="The language to translate into.")]
+Adapt = Annotated[
+    str | None, Option(metavar="MODE", help="none, cluster or mix. By default the model's own.")
+]
 Beam = Annotated[
     int | None, Option(metavar="N", help="Hypotheses a stack. Lower is faster; higher is better.")
 ]
@@ -23,5 +30,9 @@ OutputText = Annotated[
     Path | None, Option("-o", "--output", metavar="FILE", help="By default, standard output.")
 ]
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting.")]
+ConfigFile = Annotated[
+    Path | None, Option(metavar="FILE_OR_RECIPE", help="Settings: a TOML file, or ito-2008.")
+]
+Documents = Annotated[Path | None, Option(metavar="PATH", help="Whole source documents, joined on doc_id.")]
 Master = Annotated[str | None, Option(metavar="URL", help="The Spark master. By default local[*].")]
 WorkFolder = Annotated[Path | None, Option(metavar="DIR", help="Keep each stage here, to resume or reuse.")]

@@ -7,22 +7,33 @@ from typing import Annotated
 from typer import Argument, Option
 
 import topicmt
-from topicmt.cli.options import Adapt, Assignments, Columns, Encoding, Master, ModelPath, WorkFolder
+from topicmt.cli.options import (
+    Adapt,
+    Assignments,
+    Columns,
+    ConfigFile,
+    Corpora,
+    Documents,
+    Encoding,
+    Master,
+    ModelPath,
+    Source,
+    Target,
+    WorkFolder,
+)
 
 
 def train(
-    corpus: Annotated[
-        list[str],
-        Argument(metavar="CORPUS...", help="Files, folders, globs, or the prefix of two plain files."),
-    ],
-    source: Annotated[str, Option(metavar="LANG", help="The language to translate from.")],
-    target: Annotated[str, Option(metavar="LANG", help="The language to translate into.")],
+    corpus: Corpora,
+    source: Source,
+    target: Target,
     out: Annotated[Path, Option(metavar="MODEL", help="The folder to publish the model in.")],
     dev: Annotated[
         str | None, Option(metavar="CORPUS", help="Pairs to tune on. By default, held-out documents.")
     ] = None,
     no_tune: Annotated[bool, Option("--no-tune", help="Stop at an untuned model.")] = False,
-    config: Annotated[Path | None, Option(metavar="FILE", help="Settings, as TOML.")] = None,
+    documents: Documents = None,
+    config: ConfigFile = None,
     assignments: Assignments = None,
     until: Annotated[
         str | None, Option(metavar="STAGE", help="Stop after ingest, cluster, align, extract or lm.")
@@ -42,6 +53,7 @@ def train(
         out=out,
         dev=dev,
         tune=not no_tune,
+        documents=documents,
         config=config,
         settings=parse_assignments(assignments or []),
         work=work,

@@ -32,24 +32,31 @@ def translate(
         int | None,
         Option(metavar="N", help="Up to N translations a line, as: line from 0, score, text; tab-separated."),
     ] = None,
-    tokenized: Tokenized = False,
-    as_json: Annotated[
-        bool, Option("--json", help="An object a line, with the score and the features.")
+    document: Annotated[
+        bool, Option("--document", help="The input is one document: read it all, and use its topics.")
     ] = False,
+    tokenized: Tokenized = False,
+    as_json: Annotated[bool, Option("--json", help="An object a line, with the score and why.")] = False,
     encoding: Encoding = None,
 ) -> None:
     """Translate text, a line for each line."""
     from topicmt.cli.streams import input_lines, output
 
     translator = topicmt.Translator.load(model, adapt=adapt, beam=beam, threads=threads)
+    lines = input_lines(text, encoding)
+    whole = list(lines) if document else None
     results = translator.stream(
-        input_lines(text, encoding), nbest=1 if nbest is None else nbest, tokenized=tokenized
+        lines if whole is None else whole,
+        documents=None if whole is None else [0] * len(whole),
+        nbest=1 if nbest is None else nbest,
+        tokenized=tokenized,
+        explain=as_json,
     )
     with output(out, [text]) as file:
         for line, best in enumerate(results):
             if as_json:
-                alternatives = {} if nbest is None else {"nbest": [asdict(each) for each in best]}
-                printed = json.dumps(asdict(best[0]) | alternatives, ensure_ascii=False)
+                alternatives = {} if nbest is None else {"nbest": [vars(each) for each in best]}
+                printed = json.dumps(vars(best[0]) | alternatives, ensure_ascii=False)
             elif nbest is None:
                 printed = best[0].translation
             else:
@@ -61,6 +68,9 @@ def evaluate(
     model: ModelPath,
     test: Annotated[str, Argument(metavar="TEST", help="Pairs to translate and compare with.")],
     adapt: Adapt = None,
+    no_context: Annotated[
+        bool, Option("--no-context", help="Ignore doc_id: each sentence stands alone.")
+    ] = False,
     out: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE", help="Also write the translations.")
     ] = None,
@@ -77,7 +87,11 @@ def evaluate(
     translator = topicmt.Translator.load(model, adapt=adapt, beam=beam, threads=threads)
     reading = reading_of(translator.model.source, translator.model.target, encoding, columns)
     with output(out, [path for each in find_files(test, reading) for path in each.paths]) as file:
-        scores = asdict(topicmt.evaluate_model(translator, test, encoding=encoding, columns=columns))
+        scores = asdict(
+            topicmt.evaluate_model(
+                translator, test, context=not no_context, encoding=encoding, columns=columns
+            )
+        )
         translations = scores.pop("translations")
         if out:
             file.writelines(line + "\n" for line in translations)

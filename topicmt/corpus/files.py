@@ -105,7 +105,7 @@ def _is_either_side(path: Path, reading: Reading) -> bool:
     return _is_side(path, reading.source) or _is_side(path, reading.target)
 
 
-def _expand(location: Path, reading: Reading) -> list[Path]:
+def files_at(location: Path, reading: Reading) -> list[Path]:
     if location.is_file():
         return [location]
     if location.exists() and not location.is_dir():
@@ -127,7 +127,7 @@ def find_files(locations: Locations, reading: Reading) -> list[CorpusFile]:
     """Each corpus file once, checked as far as can be done quickly."""
     found: set[Path] = set()
     for location in [locations] if isinstance(locations, str | PathLike) else locations:
-        paths = _expand(Path(location).expanduser().absolute(), reading)
+        paths = files_at(Path(location).expanduser().absolute(), reading)
         if not paths:
             raise InputError(
                 f"No corpus at {location}. Name a file, a folder or a glob of {', '.join(_READERS)} files, "

@@ -38,15 +38,19 @@ def evaluate_model(
     test: Locations,
     *,
     adapt: str | None = None,
+    context: bool = True,
     encoding: str | None = None,
     columns: str | Sequence[str] | None = None,
 ) -> Evaluation:
-    """Translate a test set and score it against its references."""
+    """Translate a test set and score it against its references. With `context`, its doc_id column is used."""
     translator = model if isinstance(model, Translator) else Translator.load(model, adapt=adapt)
     source, target = translator.model.source, translator.model.target
     metric = bleu_for(target)
     rows = read_all_rows(test, reading_of(source, target, encoding, columns))
-    translations = [best[0].translation for best in translator.stream([row.source for row in rows])]
+    results = translator.stream(
+        [row.source for row in rows], documents=[row.doc_id for row in rows] if context else None
+    )
+    translations = [best[0].translation for best in results]
     scored = [text for text, row in zip(translations, rows, strict=True) if is_comparable(row)]
     references = [[row.target for row in rows if is_comparable(row)]]
     bleu, chrf = metric.corpus_score(scored, references), CHRF().corpus_score(scored, references)

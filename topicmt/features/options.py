@@ -52,18 +52,20 @@ def new_options(count: int, features: int, max_target_length: int) -> Options:
 
 
 @kernel
-def add_copies(options: Options, count: int, matches: Array, copies: Array, orientation_scores: Array) -> int:
+def add_copies(options: Options, count: int, copies: Array, orientation_scores: Array) -> int:
     """Let each word that has no rule of its own pass through, as its id in `copies`. Returns the options."""
     used_words = options.records[count - 1].first_word + options.records[count - 1].length if count else 0
-    match = 0
+    rules, row = options.records[:count], 0
     for position in range(len(copies)):
-        while match < len(matches) and matches[match].start < position:
-            match += 1
-        if match < len(matches) and matches[match].start == position and matches[match].end == position + 1:
+        while row < len(rules) and rules[row].start < position:
+            row += 1
+        if row < len(rules) and rules[row].start == position and rules[row].end == position + 1:
             continue
         option, features = options.records[count], options.features[count]
         option.rule, option.shape, option.start, option.end = COPY, 1, position, position + 1
         option.first_word, option.length, options.words[used_words] = used_words, 1, copies[position]
+        for feature in range(len(features)):
+            features[feature] = 0
         features[WORDS] = features[PHRASES] = features[COPIED] = 1
         for way in range(2 * ORIENTATIONS):
             features[BACKWARD + way] = orientation_scores[way]

@@ -22,39 +22,17 @@ RULE_FEATURES = (
     "unlinked_target",
 )
 (
-    _SOURCE_GIVEN_TARGET,
-    _SOURCE_LEXICAL,
-    _TARGET_GIVEN_SOURCE,
-    _TARGET_LEXICAL,
-    _SEEN_ONCE,
-    _SEEN_TWICE,
+    SOURCE_GIVEN_TARGET,
+    SOURCE_LEXICAL,
+    TARGET_GIVEN_SOURCE,
+    TARGET_LEXICAL,
+    SEEN_ONCE,
+    SEEN_TWICE,
     _UNLINKED_SOURCE,
     _UNLINKED_TARGET,
 ) = range(TABLE_FEATURES_START, TABLE_FEATURES_START + len(RULE_FEATURES))
+TOPIC_FEATURES_START = TABLE_FEATURES_START + len(RULE_FEATURES)
 _ORIENTATION_PRIOR = 1.5  # counts, shared out as in the whole corpus
-
-# Near what tuning finds for close and distant word orders alike, so that an untuned model is usable.
-STARTING_WEIGHTS = {
-    "lm": 0.5,
-    "distortion": 0.03,
-    "backward_monotone": 0.6,
-    "backward_swap": 0.4,
-    "backward_discontinuous": 0.7,
-    "forward_monotone": 0.6,
-    "forward_swap": 0.4,
-    "forward_discontinuous": 0.7,
-    "words": 0.9,
-    "phrases": 0.6,
-    "copied": 0.0,
-    "source_given_target": 0.22,
-    "source_lexical": 0.11,
-    "target_given_source": 0.35,
-    "target_lexical": 0.08,
-    "seen_once": 0.0,
-    "seen_twice": -0.1,
-    "unlinked_source": -0.15,
-    "unlinked_target": 0.0,
-}
 
 
 class RuleStatistics(NamedTuple):
@@ -93,8 +71,15 @@ def _log(value: float) -> float:
     return np.log(float32(value))
 
 
+@inline
+def discounted(statistics: RuleStatistics, count: int) -> float:
+    return statistics.discounted[count] if count < len(statistics.discounted) else count
+
+
 @kernel
-def score_rules(table: RuleTable, statistics: RuleStatistics, matches: Array, options: Options) -> None:
+def score_rules(
+    table: RuleTable, statistics: RuleStatistics, _: Array, matches: Array, options: Options
+) -> int:
     prefetch_targets(table, matches)
     row = used_words = 0
     for match in matches:
@@ -102,12 +87,13 @@ def score_rules(table: RuleTable, statistics: RuleStatistics, matches: Array, op
             used_words = place_option(table, match, rule, options, row, used_words)
             stored, features = table.rules[rule], options.features[row]
             count = stored.count
-            discounted = statistics.discounted[count] if count < len(statistics.discounted) else count
-            features[_SOURCE_GIVEN_TARGET] = _log(discounted / statistics.target_counts[rule])
-            features[_TARGET_GIVEN_SOURCE] = _log(discounted / match.count)
-            features[_SOURCE_LEXICAL] = stored.source_lexical * LEXICAL_STEP
-            features[_TARGET_LEXICAL] = stored.target_lexical * LEXICAL_STEP
-            features[_SEEN_ONCE], features[_SEEN_TWICE] = count == 1, count == 2
+            features[SOURCE_GIVEN_TARGET] = _log(
+                discounted(statistics, count) / statistics.target_counts[rule]
+            )
+            features[TARGET_GIVEN_SOURCE] = _log(discounted(statistics, count) / match.count)
+            features[SOURCE_LEXICAL] = stored.source_lexical * LEXICAL_STEP
+            features[TARGET_LEXICAL] = stored.target_lexical * LEXICAL_STEP
+            features[SEEN_ONCE], features[SEEN_TWICE] = count == 1, count == 2
             for source_word in range(match.end - match.start):
                 features[_UNLINKED_SOURCE] += links_of(stored.shape, source_word) == 0
             features[_UNLINKED_TARGET] = stored.target_length - bit_count(linked_targets(stored.shape))
@@ -122,10 +108,11 @@ def score_rules(table: RuleTable, statistics: RuleStatistics, matches: Array, op
                 )
                 features[FORWARD + way] = _log(own * stored.forward[way] * SHARE_STEP + (1 - own) * forward)
             row += 1
+    return row
 
 
 @kernel
-def copy_scores(table: RuleTable, scores: Array, matches: Array, options: Options) -> None:
+def copy_scores(table: RuleTable, scores: Array, _: Array, matches: Array, options: Options) -> int:
     """For an imported table. A row of `scores` has the six of orientation, then the table's own."""
     prefetch_targets(table, matches)
     row = used_words = 0
@@ -136,3 +123,4 @@ def copy_scores(table: RuleTable, scores: Array, matches: Array, options: Option
                 first = BACKWARD if column < 2 * ORIENTATIONS else TABLE_FEATURES_START - 2 * ORIENTATIONS
                 options.features[row, first + column] = scores[rule, column]
             row += 1
+    return row

@@ -2,7 +2,6 @@
 
 import gzip
 import re
-from collections.abc import Iterator
 from io import BufferedIOBase
 from os import PathLike
 from pathlib import Path
@@ -11,23 +10,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from topicmt.align.lexicon import EMPTY_WORD, load_lexicon, words_of
+from topicmt.align.lexicon import EMPTY_WORD, words_of
 from topicmt.corpus.tables import list_column
 from topicmt.errors import InputError
 from topicmt.features.options import BACKWARD, TABLE_FEATURES_START, new_options
-from topicmt.features.rule_scores import RULE_FEATURES
+from topicmt.features.rule_scores import RULE_FEATURES, TOPIC_FEATURES_START
 from topicmt.interchange.moses_ini import ORIENTATION_FEATURES, SIMPLE_FEATURES
 from topicmt.lm.arpa import escape_markers, write_arpa
-from topicmt.native.grouping import group, offsets_of, ranges, records
-from topicmt.native.hashing import FREE
+from topicmt.native.grouping import group, offsets_of, ranges
 from topicmt.native.jit import Array
-from topicmt.rules.table import LINK_ROW_BITS, MATCH, ORIENTATIONS, SPACING_SHIFT
-from topicmt.store.arrays import load_array, load_arrays
+from topicmt.rules.table import ORIENTATIONS, SPACING_SHIFT, every_source, links_in
+from topicmt.store.arrays import load_arrays
 from topicmt.store.publishing import publishing_files
 from topicmt.text.escaping import escape
-from topicmt.translate.model import CLUSTERS, POOLED, Model
+from topicmt.translate.adapting import scorers_of_cluster
+from topicmt.translate.model import POOLED, Model, cluster_folder
 
-_SOURCES_AT_ONCE = 100_000
 _LOOKS_LIKE_FORMULA = re.compile(r"""'*[-=+@"]""")
 _FILES = {
     "moses": ("moses.ini", "phrase-table.gz", "reordering-table.gz", "lm.arpa"),
@@ -57,64 +55,37 @@ def _probabilities(scores: Array) -> pa.Array:
 def _links(shapes: Array) -> pa.Array:
     masks = shapes & (1 << SPACING_SHIFT) - 1
     distinct = group(masks)
-    texts = [
-        " ".join(
-            "{}-{}".format(*divmod(bit, LINK_ROW_BITS)) for bit in range(mask.bit_length()) if mask >> bit & 1
-        )
-        for mask in masks[distinct.first_row].tolist()
-    ]
+    texts = [" ".join(f"{i}-{j}" for i, j in links_in(mask)) for mask in masks[distinct.first_row].tolist()]
     return pa.array(texts, pa.string()).take(distinct.of_row)
 
 
-def _all_sources(model: Model) -> Iterator[tuple[Array, Array]]:
-    """Batches of a MATCH for each source phrase, with its place in the source text."""
-    table, places = model.scorers.table, load_array(model.folder / POOLED / "rules", "source_places")
-    for section, first_rule in enumerate(table.rule_bounds[:-1]):
-        slots = table.sources.slots[table.sources.bounds[section] : table.sources.bounds[section + 1]]
-        used = np.flatnonzero(slots["key"] != FREE)
-        for batch in np.array_split(used, 1 + len(used) // _SOURCES_AT_ONCE):
-            own, places, firsts = places[: len(batch)], places[len(batch) :], slots["first_rule"][batch]
-            rules = slots["first_rule"][batch + 1] - firsts
-            yield (
-                records(
-                    MATCH,
-                    first_rule=first_rule + firsts,
-                    rules=rules,
-                    end=own["length"],
-                    count=slots["count"][batch],
-                ),
-                own,
-            )
-
-
-def _write_tables(model: Model, cluster: Path | None, target_words: list[str], folder: Path) -> None:
+def _write_tables(model: Model, cluster: int | None, target_words: list[str], folder: Path) -> None:
     source_spellings = pa.array(map(escape, model.source_vocabulary.words()), pa.string())
-    target_spellings, table = pa.array(target_words, pa.string()), model.scorers.table
-    source_text = load_array(model.folder / POOLED / "rules", "source_text")
+    scorers = model.scorers if cluster is None else scorers_of_cluster(model, cluster)
+    stored = (
+        model.folder / POOLED / "rules"
+        if scorers.table is model.scorers.table
+        else cluster_folder(model.folder, cluster or 0) / "own_rules"
+    )
+    target_spellings, (source_text, places) = (
+        pa.array(target_words, pa.string()),
+        load_arrays(stored, ("source_text", "source_places")),
+    )
     with (
         gzip.open(folder / "phrase-table.gz", "wb", 1) as phrases,
         gzip.open(folder / "reordering-table.gz", "wb", 1) as orders,
     ):
-        for matches, places in _all_sources(model):
-            options = new_options(
-                matches["rules"].sum(), len(model.features), model.scorers.max_target_length
-            )
-            model.scorers.score_rules(matches, options)
-            rows, features = np.arange(len(options.records)), options.features
-            if cluster:
-                entries, counts, totals = load_arrays(
-                    cluster / "rules", ("entries", "counts", "source_counts")
-                )
-                _, rows, own = np.intersect1d(options.records["rule"], entries, True, True)
-                features[rows, model.features.index("target_given_source")] = np.log(
-                    counts[own] / totals[own]
-                )
-            rules, features = table.rules[options.records["rule"][rows]], features[rows]
-            sources = _phrases(source_spellings, source_text, places["start"], places["length"])
-            sources = sources.take(np.repeat(np.arange(len(matches)), matches["rules"])[rows])
-            targets = _phrases(
-                target_spellings, table.target_text, rules["target_start"], rules["target_length"]
-            )
+        for matches in every_source(scorers.table):
+            # The batch's source phrases, end to end, stand in for a sentence.
+            own, places = places[: len(matches)], places[len(matches) :]
+            lengths = own["length"].astype(np.int64)
+            words, matches["end"] = source_text[ranges(own["start"], lengths)], lengths.cumsum()
+            matches["start"] = matches["end"] - lengths
+            options = new_options(matches["rules"].sum(), TOPIC_FEATURES_START, scorers.max_target_length)
+            count = scorers.score_rules(words, matches, options)
+            rules, features = options.records[:count], options.features[:count]
+            sources = _phrases(source_spellings, words, rules["start"], rules["end"] - rules["start"])
+            targets = _phrases(target_spellings, options.words, rules["first_word"], rules["length"])
             scores = _probabilities(features[:, TABLE_FEATURES_START:])
             _write_rows(phrases, " ||| ", sources, targets, scores, _links(rules["shape"]))
             _write_rows(
@@ -126,11 +97,9 @@ def _write_tables(model: Model, cluster: Path | None, target_words: list[str], f
             )
 
 
-def _moses_ini(model: Model, out: Path) -> str:
-    weights, search = (
-        dict(zip(model.features, model.weights().tolist(), strict=True)),
-        model.manifest["search"],
-    )
+def _moses_ini(model: Model, mode: str, out: Path) -> str:
+    weights = dict(zip(model.starting_weights(mode), model.weights(mode).tolist(), strict=True))
+    search = model.manifest["search"]
     # Moses splits its lines at spaces, so such a folder's system is run from inside it.
     place = "" if re.search(r"[\s#=]", str(out)) else f"{out}/"
     factors = "input-factor=0 output-factor=0"
@@ -155,14 +124,8 @@ def _moses_ini(model: Model, out: Path) -> str:
     return "\n".join("\n".join([f"[{name}]", *lines, ""]) for name, lines in sections.items())
 
 
-def _write_lexicon(model: Model, cluster: Path | None, path: Path) -> None:
-    lexicon = load_lexicon(model.folder / POOLED / "lexicon")
-    keys, counts = lexicon.keys, lexicon.counts
-    if cluster:
-        keys, counts = (
-            keys[load_array(cluster / "lexicon", "entries")],
-            load_array(cluster / "lexicon", "counts"),
-        )
+def _write_lexicon(model: Model, cluster: int | None, path: Path) -> None:
+    keys, counts = model.link_counts(cluster)
     sides = words_of(keys)
     given = [(counts / np.bincount(words, counts)[words]).astype(np.float32) for words in sides]
     rows = np.lexsort((-counts.astype(np.int64), sides[0]))
@@ -194,11 +157,11 @@ def export_model(
         raise InputError(f"There is no cluster {cluster}: {model} has {clusters}, numbered from 0.")
     if out.is_relative_to(opened.folder.resolve()):
         raise InputError(f"{out} lies inside the model. Name another folder.")
-    own = None if cluster is None else opened.folder / CLUSTERS / f"{cluster:03}"
+    own = None if cluster is None else cluster_folder(opened.folder, cluster)
     words = opened.target_vocabulary.words()
     with publishing_files(out, _FILES[format]) as draft:
         if format == "lexicon":
-            _write_lexicon(opened, own, draft / "lexicon.tsv")
+            _write_lexicon(opened, cluster, draft / "lexicon.tsv")
         elif format == "arpa":
             write_arpa(
                 (own or opened.folder / POOLED) / "lm", list(map(escape_markers, words)), draft / "lm.arpa"
@@ -206,6 +169,8 @@ def export_model(
         else:
             words = list(map(escape, words))
             write_arpa(opened.folder / POOLED / "lm", words, draft / "lm.arpa")
-            _write_tables(opened, own, words, draft)
-            (draft / "moses.ini").write_text(_moses_ini(opened, out), encoding="utf-8")
+            _write_tables(opened, cluster, words, draft)
+            (draft / "moses.ini").write_text(
+                _moses_ini(opened, "none" if cluster is None else "cluster", out), encoding="utf-8"
+            )
     return [out / name for name in _FILES[format]]

@@ -66,9 +66,19 @@ def score_word(model: LanguageModel, state: Record, word: int, after: Record) ->
 
 
 @inline
+def state_after(model: LanguageModel, earlier: int, last: int, state: Record) -> None:
+    """The state after two words with nothing before them. A negative word is absent."""
+    state.length = 0
+    if last >= 0 and model.unigrams[last].backoff != DEAD_END:
+        state.length, state.words[0], state.backoffs[0] = 1, last, model.unigrams[last].backoff
+        slot = find(model.ngrams, extend_key(unigram_key(last), earlier)) if earlier >= 0 else -1
+        if slot >= 0 and model.ngrams.slots[slot].backoff != DEAD_END:
+            state.length, state.words[1], state.backoffs[1] = 2, earlier, model.ngrams.slots[slot].backoff
+
+
+@inline
 def start_sentence(model: LanguageModel, state: Record) -> None:
-    backoff = model.unigrams[START].backoff
-    state.length, state.words[0], state.backoffs[0] = backoff != DEAD_END, START, backoff
+    state_after(model, -1, START, state)
 
 
 @kernel

@@ -31,6 +31,15 @@ def slot_for(slots: Array, key: Key, unused: int) -> int:
     return slot
 
 
+@inline
+def value_for(slots: Array, key: Key) -> int:
+    """0 for a key that is absent."""
+    slot = _home(slots, key)
+    while slots[slot].value and slots[slot].key != key:
+        slot = (slot + 1) & (len(slots) - 1)
+    return slots[slot].value
+
+
 class Groups(NamedTuple):
     of_row: Array  # groups are numbered in order of first appearance
     first_row: Array

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -108,7 +109,7 @@ def align_files(
     check_equal_length(paths[0], paths[1], encoding)
 
     files, reading = [CorpusFile(paths)], Reading(source, target, encoding, tokenized=tokenized)
-    with working_in(work, outputs[0], Spark(master, spark, optional=True)) as run:
+    with closing(Spark(master, spark, optional=True)) as tasks, working_in(work, outputs[0], tasks) as run:
         tokenised = run.run(tokenise, files, checksums_of(files), reading, config.corpus)
         corpus = Corpus(run.run(ingest, tokenised, [], "", config.corpus.shard_pairs))
         aligned = None

@@ -108,15 +108,16 @@ def align(spark: Spark, folder: Path, corpus: Corpus, settings: AlignSettings) -
 
     save_parameters(0, tuple(map(no_totals, sizes)))
     iterations = settings.model1_iterations + settings.hmm_iterations
+    linked = []
     for iteration in range(iterations):
         uses_jumps = iteration >= settings.model1_iterations
         log.info(f"align: iteration {iteration + 1} of {iterations}, {'HMM' if uses_jumps else 'Model 1'}")
         exchange = Exchange(part_of(folder, "counts", iteration), len(corpus.shards), len(corpus.shards))
-        save_parameters(
-            iteration + 1, spark.sum(_expect, corpus.shards, folder, corpus, iteration, uses_jumps, exchange)
-        )
+        totals = spark.sum(_expect, corpus.shards, folder, corpus, iteration, uses_jumps, exchange)
+        save_parameters(iteration + 1, totals)
+        linked.append(round(float(totals[1].linked.sum() / totals[1].tokens.sum()), 4))
         spark.map(_merge, range(exchange.receivers), _parameters(folder, iteration + 1), exchange, sizes)
         exchange.discard()
         shutil.rmtree(_parameters(folder, iteration))
     jumps = spark.sum(_decode, corpus.shards, folder, corpus, iterations, settings.threshold)
-    return {"iterations": iterations, "jump_lengths": jumps.tolist()}
+    return {"iterations": iterations, "linked": linked, "jump_lengths": jumps.tolist()}

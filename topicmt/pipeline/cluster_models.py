@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from topicmt.corpus.sentences import Sentences
+from topicmt.align.lexicon import words_of
+from topicmt.corpus.sentences import Sentences, sentences_from
 from topicmt.lm.kneser_ney import estimate_whole
 from topicmt.native.grouping import offsets_of
 from topicmt.native.jit import Array
@@ -19,14 +20,16 @@ from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage
 from topicmt.store.arrays import load_array, save_arrays
 from topicmt.store.manifest import write_json
+from topicmt.topics.cluster_counts import cluster_counts_of
+from topicmt.translate.model import cluster_folder
 
 # One task estimates a cluster's language model, so a larger cluster gives it an even sample.
 _MOST_LM_PAIRS = 500_000
-_LM_PRUNING = [0, 0, 1]
+_LM_ORDER, _LM_PRUNING = 3, [0, 0, 1]
 
 
 def _send_text(corpus: Corpus, clustered: Stage, words: Exchange, lengths: Exchange, shard: int) -> None:
-    clusters = clusters_of_pairs(corpus, clustered, shard)
+    clusters = clusters_of_pairs(corpus, clustered.folder, shard)
     steps = np.array([1 + each["pairs"] // _MOST_LM_PAIRS for each in clustered.summary["clusters"]])
     rows = np.flatnonzero(np.arange(len(clusters)) % steps[clusters] == 0)
     text = corpus.text(shard, "target").select(rows)
@@ -34,32 +37,33 @@ def _send_text(corpus: Corpus, clustered: Stage, words: Exchange, lengths: Excha
     lengths.send(shard, text.lengths(), clusters[rows])
 
 
-def _counts(exchange: Exchange, section_starts: Array, cluster: int) -> dict[str, Array]:
-    """By id in the pooled table, in order."""
+def _counts(exchange: Exchange, section_starts: Array, cluster: int) -> tuple[Array, Array]:
+    """The ids in the pooled table, and their CLUSTER_COUNT records."""
     counts, bounds = exchange.receive_blocks(cluster)
     entries = counts["entry"] + np.repeat(section_starts[:-1], np.diff(bounds))
-    order = np.argsort(entries, kind="stable")  # nearly in order already
-    columns = {"entries": entries, "counts": counts["count"], "source_counts": counts["source_count"]}
-    types = np.min_scalar_type(max(section_starts[-1], 2**16)), np.uint32, np.uint32
-    return {
-        name: column[order].astype(kind) for (name, column), kind in zip(columns.items(), types, strict=True)
-    }
+    return entries.astype(np.min_scalar_type(max(section_starts[-1], 2**16))), counts
 
 
 def _write(
-    folder: Path, corpus: Corpus, stages: tuple[Stage, ...], text: list[Exchange], order: int, cluster: int
+    folder: Path, corpus: Corpus, stages: tuple[Stage, ...], text: list[Exchange], cluster: int
 ) -> None:
     clustered, lexicon, rules = stages
-    out = folder / "clusters" / f"{cluster:03}"
-    for name, stage, starts in (
-        ("lexicon", lexicon, np.array(lexicon.summary["bounds"])),
-        ("rules", rules, load_array(rules.folder / "statistics", "rule_bounds")),
-    ):
-        save_arrays(
-            out / name, **_counts(counts_by_cluster(stage.folder, corpus, clustered), starts, cluster)
-        )
+    out = cluster_folder(folder, cluster)
+    starts = load_array(rules.folder / "statistics", "rule_bounds")
+    counted = _counts(counts_by_cluster(rules.folder, corpus, clustered), starts, cluster)
+    save_arrays(out / "rules", **cluster_counts_of(*counted)._asdict())
+    entries, links = _counts(
+        counts_by_cluster(lexicon.folder, corpus, clustered), np.array(lexicon.summary["bounds"]), cluster
+    )
+    targets = words_of(load_array(lexicon.folder / "pooled", "keys")[entries])[1]
+    links["target_count"] = np.bincount(targets, links["count"])[targets]
+    save_arrays(out / "lexicon", **cluster_counts_of(entries, links)._asdict())
     sentences = Sentences(text[0].receive(cluster), offsets_of(text[1].receive(cluster)))
-    save_arrays(out / "lm", **estimate_whole(sentences, len(corpus.vocabulary("target")), order, _LM_PRUNING))
+    if len(sentences.words) == 0:  # a cluster of whole documents may have no pairs
+        sentences = sentences_from([[]])
+    save_arrays(
+        out / "lm", **estimate_whole(sentences, len(corpus.vocabulary("target")), _LM_ORDER, _LM_PRUNING)
+    )
     write_json(out / "cluster.json", clustered.summary["clusters"][cluster])
 
 
@@ -69,15 +73,18 @@ def _write_each(write: Callable[[int], None], clusters: range) -> None:
 
 
 def cluster_models(
-    spark: Spark, folder: Path, corpus: Corpus, clustered: Stage, lexicon: Stage, rules: Stage, lm_order: int
+    spark: Spark,
+    folder: Path,
+    corpus: Corpus,
+    clustered: Stage,
+    lexicon: Stage,
+    rules: Stage,
 ) -> dict[str, Any]:
     clusters = len(clustered.summary["clusters"])
     text = [Exchange(folder / name, len(corpus.shards), clusters) for name in ("words", "lengths")]
     spark.map(_send_text, corpus.shards, corpus, clustered, *text)
     batches = [range(first, clusters, len(corpus.shards)) for first in corpus.shards[:clusters]]
-    spark.map(
-        _write_each, batches, partial(_write, folder, corpus, (clustered, lexicon, rules), text, lm_order)
-    )
+    spark.map(_write_each, batches, partial(_write, folder, corpus, (clustered, lexicon, rules), text))
     for exchange in text:
         exchange.discard()
     return {}

@@ -1,6 +1,7 @@
 """Stage 2: documents as bags of words, a bisection tree fitted on a sample, and each pair's cluster."""
 
 import math
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,9 @@ import numpy as np
 from scipy.sparse import vstack
 
 from topicmt.config import TopicSettings
-from topicmt.corpus.tables import read_column
+from topicmt.corpus.encoding import LocalText, encode_globally
+from topicmt.corpus.tables import read_column, read_table
+from topicmt.errors import InputError
 from topicmt.native.hashing import sections_of
 from topicmt.native.jit import Array
 from topicmt.pipeline.exchange import Exchange
@@ -16,17 +19,18 @@ from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
 from topicmt.store.arrays import join_arrays, load_array, load_arrays, save_arrays
-from topicmt.topics.bisection import Tree, assign, bisect, document_vectors
+from topicmt.topics.bisection import Tree, assign, bisect, deal, document_vectors
 from topicmt.topics.documents import (
     PAIRS_TERM,
     bags_of,
     content_weights,
     count_terms,
     load_bags,
+    named,
     term_of_word,
 )
 
-_TOP_TERMS = 20
+_TOP_TERMS, _TOP_DOMAINS = 20, 20
 _MOST_AUTOMATIC_CLUSTERS = 64
 _PAIRS_PER_SQUARED_CLUSTER = 400
 
@@ -35,56 +39,113 @@ def _count_terms(folder: Path, corpus: Corpus, exchange: Exchange, shard: int) -
     documents = read_column(corpus.path(shard), "document")
     counts = count_terms(corpus.text(shard, "source"), documents, load_array(folder / "words", "terms"))
     exchange.send(shard, counts, sections_of(counts["document"], exchange.receivers))
+    keys, rows = np.unique(documents, return_index=True)
+    places = read_table(corpus.path(shard), ["doc_id", "file", "line"]).take(rows).to_pylist()
+    names = [place["doc_id"] or f"{place['file']}:{place['line']}" for place in places]
+    save_arrays(part_of(folder, "names", shard), **named(keys, names))
 
 
-def _make_bags(folder: Path, exchange: Exchange, words: int, section: int) -> Array:
-    bags = bags_of(exchange.receive(section))
+def _count_whole(folder: Path, corpus: Corpus, exchange: Exchange, numbered: tuple[int, Path]) -> None:
+    text = encode_globally(LocalText.load(numbered[1]), corpus.vocabulary("source"))
+    counts = count_terms(
+        text, load_array(numbered[1] / "names", "name_keys"), load_array(folder / "words", "terms")
+    )
+    counts["count"][counts["term"] == PAIRS_TERM] = 0
+    exchange.send(numbered[0], counts, sections_of(counts["document"], exchange.receivers))
+
+
+def _make_bags(
+    folder: Path, aligned: Exchange, whole: Exchange, words: int, section: int
+) -> tuple[Array, int]:
+    """Returns the documents that have each term, and how many whole documents have sentence pairs."""
+    counts, joined = aligned.receive(section), 0
+    if whole.senders:
+        of_whole = whole.receive(section)
+        replaced, is_size = np.isin(counts["document"], of_whole["document"]), counts["term"] == PAIRS_TERM
+        counts, joined = np.concatenate([counts[is_size | ~replaced], of_whole]), int(replaced.any())
+    bags = bags_of(counts)
     save_arrays(part_of(folder, "bags", section), **bags._asdict())
-    return np.bincount(bags.terms, minlength=words).astype(np.uint32)
+    return np.bincount(bags.terms, minlength=words), joined
 
 
-def _assign(folder: Path, section: int) -> tuple[Array, Array]:
+def _assign(folder: Path, random_shares: list[float] | None, section: int) -> tuple[Array, Array]:
     """Returns the documents and the pairs of each cluster."""
     bags = load_bags(part_of(folder, "bags", section))
     weights, *tree = load_arrays(folder / "tree", ("term_weights", *Tree._fields))
-    clusters = assign(document_vectors(bags, weights), Tree(*tree))
+    clusters = (
+        deal(bags.keys, random_shares)
+        if random_shares
+        else assign(document_vectors(bags, weights), Tree(*tree))
+    )
     save_arrays(part_of(folder, "assigned", section), keys=bags.keys, clusters=clusters)
-    count = len(tree[0]) + 1
-    return np.bincount(clusters, minlength=count), np.bincount(
-        clusters, bags.counts[bags.terms == PAIRS_TERM], count
+    count, pairs = len(random_shares or [0, *tree[0]]), bags.counts[bags.terms == PAIRS_TERM]
+    return np.bincount(clusters, minlength=count), np.bincount(clusters, pairs, count)
+
+
+def documents_of_pairs(corpus: Corpus, clustered: Path, shard: int) -> Array:
+    return np.searchsorted(
+        load_array(clustered / "documents", "keys"), read_column(corpus.path(shard), "document")
     )
 
 
-def clusters_of_pairs(corpus: Corpus, clustered: Stage, shard: int) -> Array:
-    keys, clusters = load_arrays(clustered.folder / "documents", ("keys", "clusters"))
-    return clusters[np.searchsorted(keys, read_column(corpus.path(shard), "document"))]
+def clusters_of_pairs(corpus: Corpus, clustered: Path, shard: int) -> Array:
+    return load_array(clustered / "documents", "clusters")[documents_of_pairs(corpus, clustered, shard)]
 
 
-def cluster(spark: Spark, folder: Path, corpus: Corpus, settings: TopicSettings) -> dict[str, Any]:
+def _count_domains(folder: Path, corpus: Corpus, shard: int) -> Counter[tuple[int, str]]:
+    domains = read_table(corpus.path(shard), ["domain"])["domain"].to_pylist()
+    return Counter(zip(clusters_of_pairs(corpus, folder, shard).tolist(), domains, strict=True))
+
+
+def _share_out_terms(spark: Spark, folder: Path, corpus: Corpus, whole: list[Path]) -> Array:
+    sections, words = corpus.shards, len(corpus.vocabulary("source"))
+    exchanges = (
+        Exchange(folder / "aligned", len(sections), len(sections)),
+        Exchange(folder / "whole", len(whole), len(sections)),
+    )
+    spark.map(_count_terms, corpus.shards, folder, corpus, exchanges[0])
+    spark.map(_count_whole, list(enumerate(whole)), folder, corpus, exchanges[1])
+    frequencies, joined = spark.sum(_make_bags, sections, folder, *exchanges, words)
+    for exchange in exchanges:
+        exchange.discard()
+    if whole and not joined:
+        raise InputError("None of the --documents has the doc_id of a pair of the corpus. Check both ids.")
+    return frequencies
+
+
+def cluster(
+    spark: Spark, folder: Path, corpus: Corpus, whole: Stage | None, settings: TopicSettings
+) -> dict[str, Any]:
     vocabulary, sections = corpus.vocabulary("source"), corpus.shards
     save_arrays(folder / "words", terms=term_of_word(vocabulary))
-    exchange = Exchange(folder / "term_counts", len(corpus.shards), len(sections))
-    spark.map(_count_terms, corpus.shards, folder, corpus, exchange)
-    frequencies = spark.sum(_make_bags, sections, folder, exchange, len(vocabulary)).astype(np.int64)
-    exchange.discard()
+    pieces = [whole.folder / piece for piece in whole.summary["pieces"]] if whole else []
+    frequencies = _share_out_terms(spark, folder, corpus, pieces)
+    save_arrays(folder / "frequencies", documents=frequencies)
 
     documents = int(frequencies[PAIRS_TERM])
-    weights = content_weights(frequencies, documents)
-    step = math.ceil(documents / settings.sample_documents)
-    bags = (load_bags(part_of(folder, "bags", section)) for section in sections)
+    weights, step = content_weights(frequencies, documents), math.ceil(documents / settings.sample_documents)
+    bags = [load_bags(part_of(folder, "bags", section)) for section in sections]
     sample = vstack([document_vectors(each, weights)[::step] for each in bags], format="csr")
     by_size = round(math.sqrt(corpus.stage.summary["pairs"] / _PAIRS_PER_SQUARED_CLUSTER))
     wanted = settings.clusters or max(1, min(by_size, _MOST_AUTOMATIC_CLUSTERS, documents))
-    tree = bisect(sample, wanted)
+    tree = bisect(sample, 1 if settings.random_shares else wanted)
     save_arrays(folder / "tree", term_weights=weights, **tree._asdict())
 
-    sizes = np.array(spark.sum(_assign, sections, folder), np.int64)
-    for name in ("keys", "clusters"):
-        join_arrays(
-            [part_of(folder, "assigned", section) for section in sections], name, folder / "documents"
-        )
-    of_sample, terms = assign(sample, tree), np.flatnonzero(weights)
-    clusters = []
+    sizes = np.array(spark.sum(_assign, sections, folder, settings.random_shares), np.int64)
+    assigned = [part_of(folder, "assigned", section) for section in sections]
+    names = [
+        *(part_of(folder, "names", shard) for shard in corpus.shards),
+        *(piece / "names" for piece in pieces),
+    ]
+    for parts, columns in (
+        (assigned, ("keys", "clusters")),
+        (names, ("name_keys", "name_lengths", "name_text")),
+    ):
+        for column in columns:
+            join_arrays(parts, column, folder / "documents")
+    domains = spark.sum(_count_domains, corpus.shards, folder, corpus).most_common()
+    of_sample = np.concatenate([load_array(part, "clusters")[::step] for part in assigned])
+    terms, clusters = np.flatnonzero(weights), []
     for number, (documents_in, pairs_in) in enumerate(sizes.T.tolist()):
         centroid = (of_sample == number) @ sample
         top = [
@@ -92,5 +153,17 @@ def cluster(spark: Spark, folder: Path, corpus: Corpus, settings: TopicSettings)
             for at in np.argsort(-centroid, kind="stable")[:_TOP_TERMS]
             if centroid[at]
         ]
-        clusters.append({"documents": documents_in, "pairs": pairs_in, "top_terms": top})
-    return {"documents": documents, "wanted": wanted, "clusters": clusters}
+        own = [(domain, pairs) for (owner, domain), pairs in domains if owner == number and domain]
+        clusters.append(
+            {
+                "documents": documents_in,
+                "pairs": pairs_in,
+                "top_terms": top,
+                "domains": dict(own[:_TOP_DOMAINS]),
+            }
+        )
+    return {
+        "documents": documents,
+        "wanted": len(settings.random_shares or []) or wanted,
+        "clusters": clusters,
+    }

@@ -4,6 +4,7 @@ A rule also needs its target side's count. Only the target keys are sent to be c
 that survive pruning ask for theirs.
 """
 
+import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 from topicmt.align.lexicon import lexical_weights, load_lexicon
 from topicmt.align.links import load_links
 from topicmt.config import RuleSettings
-from topicmt.native.grouping import group
+from topicmt.native.grouping import group, records
 from topicmt.native.hashing import sections_of
 from topicmt.native.jit import Array
 from topicmt.pipeline.clustering import clusters_of_pairs
@@ -25,6 +26,9 @@ from topicmt.pipeline.stages import Stage, part_of
 from topicmt.rules.counting import count_rules, good_turing, source_index
 from topicmt.rules.extraction import AlignedText, Side, extract_phrases
 from topicmt.store.arrays import load_array, save_arrays
+from topicmt.topics.cluster_counts import CLUSTER_COUNT
+
+_CLUSTER_BITS = 10
 
 
 class _Exchanges(NamedTuple):
@@ -32,6 +36,10 @@ class _Exchanges(NamedTuple):
     targets: Exchange
     questions: Exchange
     answers: Exchange
+
+
+def _with_cluster(keys: Array, clusters: Array) -> Array:
+    return keys >> _CLUSTER_BITS << _CLUSTER_BITS | clusters
 
 
 def _extract(
@@ -47,29 +55,29 @@ def _extract(
     links = load_links(aligned.part("links", shard))
     weights = lexical_weights(source, target, links, load_lexicon(lexicon.folder / "pooled"))
     text = AlignedText(
-        Side(source, weights[0], corpus.tokens_before(shard, "source")),
-        Side(target, weights[1], corpus.tokens_before(shard, "target")),
+        Side(source, weights[0], corpus.before(shard, "source")),
+        Side(target, weights[1], corpus.before(shard, "target")),
         corpus.text(shard, "target_spaced").words,
         links,
-        clusters_of_pairs(corpus, clustered, shard),
+        clusters_of_pairs(corpus, clustered.folder, shard),
     )
     instances = extract_phrases(text, max_length)
     exchanges.instances.send(
         shard, instances, sections_of(instances["source_key"], exchanges.instances.receivers)
     )
-    targets = instances["target_key"].copy()
+    targets = _with_cluster(instances["target_key"], instances["cluster"])
     exchanges.targets.send(shard, targets, sections_of(targets, exchanges.targets.receivers))
     save_arrays(part_of(folder, "text", shard), source_text=source.words, target_text=target.words)
 
 
-def _count(
-    folder: Path, settings: RuleSettings, exchanges: _Exchanges, by_cluster: Exchange, number: int
-) -> tuple[Array, Array]:
+def _count(folder: Path, settings: RuleSettings, exchanges: _Exchanges, number: int) -> tuple[Array, Array]:
     sections = exchanges.instances.receivers
     section = count_rules(exchanges.instances.receive(number), settings)
-    asked = exchanges.questions.send(number, section.target_keys, sections_of(section.target_keys, sections))
-    save_arrays(part_of(folder, "asked", number), rules=asked)
-    by_cluster.send(number, section.cluster_counts, section.cluster_counts["cluster"])
+    questions = _with_cluster(
+        section.target_keys[section.cluster_counts["entry"]], section.cluster_counts["cluster"]
+    )
+    order = exchanges.questions.send(number, questions, sections_of(questions, sections))
+    save_arrays(part_of(folder, "asked", number), counts=section.cluster_counts.take(order))
     slots = source_index(section.sources, len(section.rules), sections)
     save_arrays(
         part_of(folder, "sections", number),
@@ -81,19 +89,23 @@ def _count(
 
 
 def _answer(exchanges: _Exchanges, section: int) -> None:
+    """Each target side's count in the cluster asked about, and in all."""
     questions, bounds = exchanges.questions.receive_blocks(section)
-    targets = group(np.concatenate([questions, exchanges.targets.receive(section)]))
-    counts = np.bincount(targets.of_row[len(questions) :])[targets.of_row[: len(questions)]]
-    exchanges.answers.send(
-        section, counts.astype(np.uint32), np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-    )
+    keys = np.concatenate([questions, exchanges.targets.receive(section)])
+    in_clusters = group(keys)
+    counts = np.bincount(in_clusters.of_row[len(questions) :])
+    pooled, asked = group(keys[in_clusters.first_row] >> _CLUSTER_BITS), in_clusters.of_row[: len(questions)]
+    answers = np.column_stack([counts[asked], pooled.sums(counts)[pooled.of_row[asked]]]).astype(np.uint32)
+    exchanges.answers.send(section, answers, np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)))
 
 
-def _store_answers(folder: Path, answers: Exchange, section: int) -> int:
-    asked = load_array(part_of(folder, "asked", section), "rules")
-    counts = np.empty(len(asked), np.uint32)
-    counts[asked] = answers.receive(section)
+def _store_answers(folder: Path, exchange: Exchange, by_cluster: Exchange, section: int) -> int:
+    asked, answers = load_array(part_of(folder, "asked", section), "counts"), exchange.receive(section)
+    counts = np.empty(len(load_array(part_of(folder, "sections", section), "rules")), np.uint32)
+    counts[asked["entry"]] = answers[:, 1]
     save_arrays(part_of(folder, "target_counts", section), target_counts=counts)
+    columns = {name: asked[name] for name in asked.dtype.names or ()}
+    by_cluster.send(section, records(CLUSTER_COUNT, **columns, target_count=answers[:, 0]), asked["cluster"])
     return len(counts)
 
 
@@ -114,12 +126,13 @@ def extract(
         _extract, corpus.shards, folder, corpus, (clustered, aligned, lexicon), settings.max_length, exchanges
     )
     by_cluster = counts_by_cluster(folder, corpus, clustered)
-    counts_of_counts, orientations = spark.sum(_count, sections, folder, settings, exchanges, by_cluster)
+    counts_of_counts, orientations = spark.sum(_count, sections, folder, settings, exchanges)
     exchanges.instances.discard()
     spark.map(_answer, sections, exchanges)
-    sizes = spark.map(_store_answers, sections, folder, exchanges.answers)
+    sizes = spark.map(_store_answers, sections, folder, exchanges.answers, by_cluster)
     for exchange in exchanges:
         exchange.discard()
+    shutil.rmtree(folder / "asked")
     shares = (orientations + 1) / (orientations + 1).sum(axis=1, keepdims=True)
     save_arrays(
         folder / "statistics",

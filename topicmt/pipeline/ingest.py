@@ -47,7 +47,7 @@ class Corpus(NamedTuple):
         if summary["read"] == 0:
             raise InputError("The corpus has no rows. Check that its files are not empty.")
         if summary["pairs"] == 0:
-            first = read_table(_table_path(self.stage.folder, "rejects", 0)).slice(0, 1).to_pylist()[0]
+            first = read_table(table_path(self.stage.folder, "rejects", 0)).slice(0, 1).to_pylist()[0]
             raise InputError(
                 f"Nothing is left: every pair was left out ({describe(summary['left_out'])}), starting at "
                 f"{first['file']}, line {first['line']}. Check the columns, the dev set and corpus.max_words."
@@ -55,7 +55,7 @@ class Corpus(NamedTuple):
         return self
 
     def path(self, shard: int) -> Path:
-        return _table_path(self.stage.folder, "corpus", self.stage.summary["shards"][shard]["number"])
+        return table_path(self.stage.folder, "corpus", self.stage.summary["shards"][shard]["number"])
 
     def text(self, shard: int, column: str) -> Sentences:
         return read_sentences(self.path(shard), column)
@@ -63,11 +63,12 @@ class Corpus(NamedTuple):
     def vocabulary(self, side: str) -> Vocabulary:
         return Vocabulary.load(self.stage.folder / f"{side}_vocabulary")
 
-    def tokens_before(self, shard: int, side: str) -> int:
-        return sum(each[side] for each in self.stage.summary["shards"][:shard])
+    def before(self, shard: int, what: str) -> int:
+        """How many "pairs", "source" tokens or "target" tokens the shards before this one have."""
+        return sum(each[what] for each in self.stage.summary["shards"][:shard])
 
 
-def _table_path(folder: Path, table: str, number: int) -> Path:
+def table_path(folder: Path, table: str, number: int) -> Path:
     return part_of(folder, table, number).with_suffix(".parquet")
 
 
@@ -118,10 +119,15 @@ def _write_shard(
     rejects = table.filter(table["reason"].is_valid())
     kept = table.filter(table["reason"].is_null()).drop_columns(list(SIDES))
     kept = kept.rename_columns({f"{side}_ids": side for side in SIDES})
-    write_table(_table_path(folder, "rejects", shard), rejects, REJECTS)
-    write_table(_table_path(folder, "corpus", shard), kept, CORPUS)
-    tokens = {side: len(pc.list_flatten(kept[side])) for side in SIDES}
-    return {"number": shard, "pairs": len(kept), "left_out": Counter(rejects["reason"].to_pylist()), **tokens}
+    write_table(table_path(folder, "rejects", shard), rejects, REJECTS)
+    write_table(table_path(folder, "corpus", shard), kept, CORPUS)
+    return describe_shard(shard, kept) | {"left_out": Counter(rejects["reason"].to_pylist())}
+
+
+def describe_shard(number: int, table: pa.Table) -> dict[str, Any]:
+    return {"number": number, "pairs": len(table)} | {
+        side: len(pc.list_flatten(table[side])) for side in SIDES
+    }
 
 
 def ingest(

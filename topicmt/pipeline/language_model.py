@@ -78,7 +78,7 @@ def estimate(
 
 def lm(spark: Spark, folder: Path, corpus: Corpus, settings: LmSettings) -> dict[str, Any]:
     text = partial(corpus.text, column="target")
-    prune = settings.pruning_for(corpus.tokens_before(len(corpus.shards), "target"))
+    prune = settings.pruning_for(corpus.before(len(corpus.shards), "target"))
     return estimate(
         spark, folder, text, len(corpus.shards), len(corpus.vocabulary("target")), settings.order, prune
     )

@@ -15,8 +15,8 @@ from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
-from topicmt.rules.counting import CLUSTER_COUNT
 from topicmt.store.arrays import join_arrays, save_arrays
+from topicmt.topics.cluster_counts import CLUSTER_COUNT
 
 
 def counts_by_cluster(folder: Path, corpus: Corpus, clustered: Stage) -> Exchange:
@@ -27,7 +27,10 @@ def counts_by_cluster(folder: Path, corpus: Corpus, clustered: Stage) -> Exchang
 def _count(corpus: Corpus, clustered: Stage, aligned: Stage, exchange: Exchange, shard: int) -> None:
     source, target = (corpus.text(shard, side) for side in SIDES)
     counts = count_links(
-        source, target, load_links(aligned.part("links", shard)), clusters_of_pairs(corpus, clustered, shard)
+        source,
+        target,
+        load_links(aligned.part("links", shard)),
+        clusters_of_pairs(corpus, clustered.folder, shard),
     )
     exchange.send(
         shard, counts, words_of(counts["key"])[0] * exchange.receivers // len(corpus.vocabulary("source"))

@@ -3,6 +3,7 @@
 import logging
 import shutil
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from itertools import chain, islice
 from os import PathLike
@@ -114,7 +115,7 @@ def build_lm(
     )
     settings = load_config(settings={"lm.order": order, "lm.prune": list(prune)}).lm
     check_output_file(out, paths)
-    with working_in(work, out, Spark(master, spark, optional=True)) as run:
+    with closing(Spark(master, spark, optional=True)) as tasks, working_in(work, out, tasks) as run:
         checksums = list(map(file_checksum, paths))
         tokenised = run.run(tokenise_text, paths, checksums, lang, tokenized, checked_encoding(encoding))
         estimated = run.run(lm, tokenised, settings.order, settings.prune)

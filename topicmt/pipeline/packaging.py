@@ -11,15 +11,18 @@ from topicmt.config import Config
 from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.tables import REJECTS, read_table
 from topicmt.features.options import COMMON_FEATURES
-from topicmt.features.rule_scores import RULE_FEATURES, STARTING_WEIGHTS
+from topicmt.features.rule_scores import RULE_FEATURES
+from topicmt.features.topic_lm import TOPIC_LM_FEATURES
+from topicmt.features.topic_rules import TOPIC_RULE_FEATURES
 from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.language_model import join_language_model
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.stages import Stage
 from topicmt.store.arrays import join_arrays
 from topicmt.store.description import Description, Search
-from topicmt.translate.model import CLUSTERS, POOLED
+from topicmt.translate.model import CLUSTERS, POOLED, cluster_folder
 
+_FEATURES = (*COMMON_FEATURES, *RULE_FEATURES, *TOPIC_RULE_FEATURES, *TOPIC_LM_FEATURES)
 REJECTS_FILE = "rejects.parquet"
 _SHARE_OF_JUMPS_ALLOWED = 0.9
 _DISTORTION_LIMITS = (9, 16)  # below 9, even languages of like word order lose BLEU
@@ -33,6 +36,8 @@ class Built(NamedTuple):
     rules: Stage
     lm: Stage
     cluster_models: Stage
+    indexed: Stage
+    own_rules: dict[int, tuple[Corpus, Stage]]  # by cluster, where each was aligned alone
 
 
 def distortion_limit(jump_lengths: list[int]) -> int:
@@ -69,6 +74,9 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
     shutil.copytree(
         built.cluster_models.folder / "clusters", out / CLUSTERS, ignore=shutil.ignore_patterns(".*")
     )
+    shutil.copytree(built.indexed.folder / "out", pooled / "retrieval")
+    for number, (own, rules) in built.own_rules.items():
+        _join_rules(rules, own.shards, cluster_folder(out, number) / "own_rules")
     with pq.ParquetWriter(out / REJECTS_FILE, REJECTS) as rejects:
         for path in sorted(corpus.folder.glob("rejects/[0-9]*")):
             rejects.write_table(read_table(path).cast(REJECTS))
@@ -93,8 +101,8 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
         target=reading.target,
         inputs=inputs,
         config=config.model_dump(),
-        default_mode="none",
-        features={name: STARTING_WEIGHTS[name] for name in (*COMMON_FEATURES, *RULE_FEATURES)},
+        default_mode=config.adapt.mode,
+        features={name: getattr(config.weights, name) for name in _FEATURES},
         search=Search.model_validate(search),
         sizes=sizes,
         left_out=corpus.summary["left_out"],

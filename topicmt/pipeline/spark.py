@@ -141,7 +141,7 @@ class Spark:
         )
         return reduce(_add, chain.from_iterable(self.map(function, batch, *arguments) for batch in batches))
 
-    def stop(self) -> None:
+    def close(self) -> None:
         if self._is_ours and self._context:
             self._master = self._context.master
             self._context.stop()

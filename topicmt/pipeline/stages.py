@@ -57,8 +57,9 @@ class Work:
         log.info(f"{name}: started")
         started = time.perf_counter()
         yield
-        self.seconds[name] = round(time.perf_counter() - started, 1)
-        log.info(f"{name}: done in {self.seconds[name]} s")
+        seconds = time.perf_counter() - started
+        self.seconds[name] = round(self.seconds.get(name, 0) + seconds, 1)
+        log.info(f"{name}: done in {seconds:.1f} s")
 
     def run(self, function: Callable[..., dict[str, Any]], *inputs: Any) -> Stage:
         """function(spark, folder, *inputs), which returns a summary, unless that has been done."""
@@ -94,6 +95,5 @@ def working_in(
             yield Work(folder, spark)
             finished = not keep
         finally:
-            spark.stop()
             if not given and (finished or not any(folder.glob(f"*/{_DONE}"))):
                 shutil.rmtree(folder, ignore_errors=True)

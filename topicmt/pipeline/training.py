@@ -4,7 +4,7 @@ import logging
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
@@ -22,13 +22,16 @@ from topicmt.pipeline.cluster_models import cluster_models
 from topicmt.pipeline.clustering import cluster
 from topicmt.pipeline.extraction import extract
 from topicmt.pipeline.held_out import hold_out
+from topicmt.pipeline.indexing import index
 from topicmt.pipeline.ingest import Corpus, describe, ingest
 from topicmt.pipeline.language_model import lm, warn_of_fallback
 from topicmt.pipeline.lexicon import lexicon
 from topicmt.pipeline.packaging import REJECTS_FILE, Built, package
 from topicmt.pipeline.reading import checksums_of, tokenise
+from topicmt.pipeline.selection import select
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, Work, working_in
+from topicmt.pipeline.whole_documents import find_documents, whole_documents
 from topicmt.store.manifest import MODEL, RUN_RECORD, write_json
 from topicmt.store.publishing import check_replaceable, publishing
 from topicmt.text.tokenising import splitter
@@ -42,14 +45,14 @@ STAGES = ("ingest", "cluster", "align", "extract", "lm")
 class _Plan:
     """Each stage of one run, with the stages that it needs."""
 
-    def __init__(self, work: Work, corpus: Corpus, config: Config) -> None:
-        self._run, self._corpus, self._config = work.run, corpus, config
+    def __init__(self, work: Work, corpus: Corpus, whole: Stage | None, config: Config) -> None:
+        self._run, self._corpus, self._whole, self._config = work.run, corpus, whole, config
 
     def ingest(self) -> Stage:
         return self._corpus.stage
 
     def cluster(self) -> Stage:
-        return self._run(cluster, self._corpus, self._config.topics)
+        return self._run(cluster, self._corpus, self._whole, self._config.topics)
 
     def align(self) -> Stage:
         return self._run(align, self._corpus, self._config.align)
@@ -65,12 +68,28 @@ class _Plan:
     def lm(self) -> Stage:
         return self._run(lm, self._corpus, self._config.lm)
 
+    def _aligned_alone(self, number: int) -> tuple[Corpus, Stage]:
+        own = Corpus(self._run(select, self._corpus, self.cluster(), number))
+        aligned = self._run(align, own, self._config.align)
+        counted = self._run(lexicon, own, self.cluster(), aligned)
+        return own, self._run(extract, own, self.cluster(), aligned, counted, self._config.rules)
+
     def everything(self) -> Built:
-        clustered, counted, rules, pooled_lm = self.cluster(), self.lexicon(), self.extract(), self.lm()
-        by_cluster = self._run(
-            cluster_models, self._corpus, clustered, counted, rules, self._config.topics.lm_order
+        clustered = self.cluster()
+        indexed, counted, rules, pooled_lm = (
+            self._run(index, self._corpus, clustered),
+            self.lexicon(),
+            self.extract(),
+            self.lm(),
         )
-        return Built(self._corpus, clustered, self.align(), counted, rules, pooled_lm, by_cluster)
+        by_cluster = self._run(cluster_models, self._corpus, clustered, counted, rules)
+        alone = clustered.summary["clusters"] if self._config.adapt.alignment == "own" else []
+        own_rules = {
+            number: self._aligned_alone(number) for number, each in enumerate(alone) if each["pairs"]
+        }
+        return Built(
+            self._corpus, clustered, self.align(), counted, rules, pooled_lm, by_cluster, indexed, own_rules
+        )
 
 
 def _pair_keys(rows: Sequence[Row], reading: Reading) -> list[int]:
@@ -119,11 +138,12 @@ def train(
     out: str | PathLike[str],
     dev: Locations | None = None,
     tune: bool = True,
+    documents: str | PathLike[str] | None = None,
     config: str | PathLike[str] | None = None,
     settings: dict[str, Any] | None = None,
     work: str | PathLike[str] | None = None,
     master: str | None = None,
-    spark: SparkSession | None = None,
+    spark: SparkSession | Spark | None = None,
     encoding: str | None = None,
     columns: str | Sequence[str] | None = None,
     until: str | None = None,
@@ -141,10 +161,20 @@ def train(
     check_replaceable(out, MODEL)
     dev_rows = [] if dev is None else read_evaluation_set(dev, reading)
     excluded = _pair_keys(dev_rows, reading)
+    tune = tune and chosen.tune.rounds > 0
+    whole_files = find_documents(documents, reading) if documents else []
     if isinstance(corpus, DataFrame):
         spark = corpus.sparkSession
 
-    with working_in(work, out, Spark(master, spark), keep=until is not None) as run:
+    with (
+        ExitStack() as ours,
+        working_in(
+            work,
+            out,
+            spark if isinstance(spark, Spark) else ours.enter_context(closing(Spark(master, spark))),
+            keep=until is not None,
+        ) as run,
+    ):
         with _as_files(corpus, run) as locations:
             files = find_files(locations, reading)
             inputs = checksums_of(files)
@@ -156,22 +186,32 @@ def train(
                 log.warning("Too few different pairs to hold some out: the model is not tuned. Give --dev.")
         reason = HELD_OUT if dev is None else IN_DEV
         ingested = Corpus(run.run(ingest, tokenised, excluded, reason, chosen.corpus.shard_pairs))
-        plan = _Plan(run, ingested.checked(), chosen)
+        whole = None
+        if whole_files:
+            checksums = checksums_of(whole_files)
+            whole = run.run(whole_documents, whole_files, checksums, reading)
+            inputs |= {f"documents/{name}": each for name, each in checksums.items()}
+        plan = _Plan(run, ingested.checked(), whole, chosen)
         if until is not None:
             return getattr(plan, until)().folder
         built = plan.everything()
-        run.spark.stop()
+        ours.close()  # tuning needs no JVM
 
         record: dict[str, Any] = {
             "started": started.isoformat(timespec="seconds"),
             "master": run.spark.master,
+            "linked_by_iteration": built.aligned.summary["linked"],
         }
         with publishing(out, MODEL) as draft:
             with run.timing("package"):
                 package(built, chosen, reading, inputs, draft)
             if tune and dev_rows:
-                with run.timing("tune"):
-                    record["dev_token_bleu"] = tune_weights(Model(draft), dev_rows, chosen.tune).bleu_by_round
+                model = Model(draft)
+                for mode in dict.fromkeys(("none", chosen.adapt.mode)):
+                    with run.timing(f"tune {mode}"):
+                        tuned = tune_weights(model, dev_rows, chosen.tune, mode)
+                    model.save_weights(tuned.weights, mode)
+                    record.setdefault("dev_token_bleu", {})[mode] = tuned.bleu_by_round
             record["inputs"] = [str(path) for file in files for path in file.paths]
             record["seconds"] = run.seconds | {"total": round(time.perf_counter() - clock, 1)}
             write_json(draft / RUN_RECORD, record)

@@ -21,7 +21,7 @@ from topicmt.rules.table import (
     links_of,
 )
 
-CLUSTER_COUNT = np.dtype([("entry", "u4"), ("count", "u4"), ("source_count", "u4"), ("cluster", "u4")])
+RULE_IN_CLUSTER = np.dtype([(name, "u4") for name in ("entry", "count", "source_count", "cluster")])
 GOOD_TURING_COUNTS = 6  # counts below this are discounted
 _LEXICAL_RANKING_WEIGHT = 0.25
 
@@ -207,7 +207,7 @@ def count_rules(instances: Array, settings: RuleSettings) -> Section:
         source_places=np.zeros(most, SOURCE_PLACE),
         rules=np.zeros(most, RULE),
         target_keys=np.zeros(most, np.uint64),
-        cluster_counts=np.zeros(most, CLUSTER_COUNT),
+        cluster_counts=np.zeros(most, RULE_IN_CLUSTER),
         counts_of_counts=np.zeros(GOOD_TURING_COUNTS + 2, np.int64),
         orientations=np.zeros((2, ORIENTATIONS), np.int64),
     )

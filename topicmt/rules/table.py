@@ -1,17 +1,20 @@
 """The rule table as it is stored, and finding a sentence's phrases in it."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from topicmt.native.hashing import EMPTY_SEQUENCE, Table, extend_key, find, first_slot, section_of
+from topicmt.native.grouping import records
+from topicmt.native.hashing import EMPTY_SEQUENCE, FREE, Table, extend_key, find, first_slot, section_of
 from topicmt.native.intrinsics import prefetch
 from topicmt.native.jit import Array, inline, kernel
 from topicmt.store.arrays import load_arrays
 
 MONOTONE, SWAP, DISCONTINUOUS = 0, 1, 2
 ORIENTATIONS = 3
+_SOURCES_AT_ONCE = 100_000
 
 # A rule's shape holds a byte for each source word, with a bit for each target word linked to it. Its top
 # byte has a bit for each boundary of the target side, outer ones included, that had a space.
@@ -53,6 +56,11 @@ class RuleTable(NamedTuple):
 def load_rule_table(folder: Path) -> RuleTable:
     slots, bounds, *rest = load_arrays(folder, (*Table._fields, *RuleTable._fields[1:]))
     return RuleTable(Table(slots, bounds), *rest)
+
+
+def links_in(shape: int) -> list[tuple[int, int]]:
+    bits = shape & (1 << SPACING_SHIFT) - 1
+    return [divmod(bit, LINK_ROW_BITS) for bit in range(bits.bit_length()) if bits >> bit & 1]
 
 
 @inline
@@ -97,3 +105,14 @@ def match_phrases(table: RuleTable, words: Array, max_length: int) -> tuple[Arra
     matches = np.empty(len(words) * max_length, MATCH)
     count, rules = _match(table.sources, table.rule_bounds, words, max_length, matches)
     return matches[:count], rules
+
+
+def every_source(table: RuleTable) -> Iterator[Array]:
+    """Batches of a MATCH, without a span, for each source phrase, in the order of `source_places`."""
+    for section, first_rule in enumerate(table.rule_bounds[:-1]):
+        slots = table.sources.slots[table.sources.bounds[section] : table.sources.bounds[section + 1]]
+        used = np.flatnonzero(slots["key"] != FREE)
+        for batch in np.array_split(used, 1 + len(used) // _SOURCES_AT_ONCE):
+            firsts = slots["first_rule"][batch]
+            rules = slots["first_rule"][batch + 1] - firsts
+            yield records(MATCH, first_rule=first_rule + firsts, rules=rules, count=slots["count"][batch])

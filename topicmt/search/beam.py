@@ -9,6 +9,7 @@ import numpy as np
 
 from topicmt.features.options import DISTORTION, LM
 from topicmt.features.phrase_lm import prefetch_joint, score_after, score_end, state_key
+from topicmt.features.topic_lm import NEIGHBOUR_BIGRAMS, NEIGHBOUR_TRIGRAMS, shared_at_joint
 from topicmt.lm.model import start_sentence
 from topicmt.native.grouping import slot_for
 from topicmt.native.hashing import EMPTY_SEQUENCE, MULTIPLIER, extend_key
@@ -203,6 +204,19 @@ def _exact_score(search: Search, candidate: Record) -> float:
 
 
 @inline
+def _score_shared(search: Search, candidate: Record, arc: Record) -> float:
+    choice = search.buffers.choices[candidate.choice]
+    words = search.options.words[choice.first_word : choice.first_word + choice.length]
+    arc.shared_bigrams, arc.shared_trigrams = shared_at_joint(
+        search.topic_lm, search.buffers.nodes[candidate.node].state, words
+    )
+    return (
+        search.weights[NEIGHBOUR_BIGRAMS] * arc.shared_bigrams
+        + search.weights[NEIGHBOUR_TRIGRAMS] * arc.shared_trigrams
+    )
+
+
+@inline
 def _fill_stack(search: Search, count: int, first_node: int, arcs: int, is_last: bool) -> tuple[int, int]:
     """Make nodes of the best of the shortlist, merging those that no continuation can tell apart."""
     buffers, nodes = search.buffers, first_node
@@ -215,7 +229,7 @@ def _fill_stack(search: Search, count: int, first_node: int, arcs: int, is_last:
         key = (
             EMPTY_SEQUENCE
             if is_last
-            else extend_key(state_key(state) + choice.key * MULTIPLIER + block[3], coverage)
+            else extend_key((state_key(state) * MULTIPLIER + choice.key) * MULTIPLIER + block[3], coverage)
         )
         slot = buffers.recombined[slot_for(buffers.recombined, key, first_node - 1)]
         if slot.value < first_node:
@@ -231,6 +245,9 @@ def _fill_stack(search: Search, count: int, first_node: int, arcs: int, is_last:
         node, arc = buffers.nodes[slot.value], buffers.arcs[arcs]
         arc.score, arc.tail, arc.option = _exact_score(search, candidate), candidate.node, choice.option
         arc.lm, arc.backward, arc.forward = candidate.lm, candidate.backward, candidate.forward
+        arc.shared_bigrams = arc.shared_trigrams = 0
+        if search.topic_lm.is_used:
+            arc.score += _score_shared(search, candidate, arc)
         arc.sibling, node.last_arc = node.last_arc, arcs
         if arc.score > node.score:
             node.score, node.best_arc = arc.score, arcs

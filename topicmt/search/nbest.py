@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmt.features.options import BACKWARD, DISTORTION, FORWARD, LM, WORDS, Options
+from topicmt.features.topic_lm import NEIGHBOUR_BIGRAMS, NEIGHBOUR_TRIGRAMS
 from topicmt.native.grouping import new_map, slot_for
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
 from topicmt.native.jit import Array, inline, kernel
@@ -55,6 +56,8 @@ def _write_derivation(graph: Graph, steps: Array, step: int, out: Derivations, r
             features[FORWARD + arc.forward] += graph.options.features[last, FORWARD + arc.forward]
         for feature in range(WORDS, len(features)):
             features[feature] += own[feature]
+        features[NEIGHBOUR_BIGRAMS] += arc.shared_bigrams  # 0 in modes whose last features are others
+        features[NEIGHBOUR_TRIGRAMS] += arc.shared_trigrams
         out.options[written] = arc.option
         written, last, last_end, step = written + 1, arc.option, option.end, steps[step].following
     out.offsets[row + 1] = written

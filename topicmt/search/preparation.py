@@ -4,6 +4,7 @@ import numpy as np
 
 from topicmt.features.options import BACKWARD, FORWARD, LM, WORDS
 from topicmt.features.phrase_lm import prefetch_phrase, score_alone
+from topicmt.features.topic_lm import TOPIC_LM_COUNT, add_phrase, prefetch_phrase_in_clusters
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
 from topicmt.native.jit import Array, Record, float32, inline, int64, kernel, view
 from topicmt.rules.table import ORIENTATIONS
@@ -60,6 +61,18 @@ def _best_forward(search: Search, option: int) -> float:
 
 
 @inline
+def _add_topic_lm(search: Search, rows: Array) -> None:
+    """These features are costly, so only the options that are chosen get them."""
+    options = search.options
+    for row in rows:
+        prefetch_phrase_in_clusters(search.topic_lm, _target_side(options.words, options.records[row]))
+    for row in rows:
+        add_phrase(search.topic_lm, _target_side(options.words, options.records[row]), options.features[row])
+        for feature in range(-TOPIC_LM_COUNT, 0):
+            search.buffers.estimates[row] += search.weights[feature] * options.features[row, feature]
+
+
+@inline
 def _choose(search: Search, row: int, place: int, span: Record) -> None:
     buffers, option, features = search.buffers, search.options.records[row], search.options.features[row]
     choice = buffers.choices[place]
@@ -91,6 +104,8 @@ def _choose_by_span(search: Search, count: int) -> None:
         while first < count and options[first].start == start and options[first].end == end:
             _insert_in_order(order, buffers.estimates, size, first)
             first, size = first + 1, min(size + 1, limit)
+        if search.topic_lm.is_used:
+            _add_topic_lm(search, order[:size])
         for at in range(size):
             buffers.estimates[order[at]] += _best_forward(search, order[at])
             _insert_in_order(order, buffers.estimates, at, order[at])

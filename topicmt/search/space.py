@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmt.features.options import Options
+from topicmt.features.topic_lm import TopicModel
 from topicmt.lm.model import STATE, LanguageModel
 from topicmt.native.grouping import new_map
 from topicmt.native.jit import Array
@@ -82,6 +83,8 @@ ARC = np.dtype(
         ("option", "i4"),
         ("sibling", "i4"),  # the arc into the same node that was added before it
         ("lm", "f4"),
+        ("shared_bigrams", "f4"),  # with the neighbours, across the joint
+        ("shared_trigrams", "f4"),
         ("backward", "i1"),
         ("forward", "i1"),
     ],
@@ -126,6 +129,7 @@ class Search(NamedTuple):
     keeps_all_arcs: bool
     weights: Array
     lm: LanguageModel
+    topic_lm: TopicModel
     options: Options
     buffers: Buffers
 

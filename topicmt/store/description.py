@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from topicmt.store.manifest import MODEL, weights_file, write_json, write_manifest
+from topicmt.store.manifest import MODEL, write_manifest
 
 
 class _Part(BaseModel):
@@ -41,8 +41,6 @@ class Description(_Part):
     """Pairs that were read but not trained on, by reason."""
 
     def write(self, folder: Path) -> None:
-        """The manifest, and the starting weights as the default mode's."""
-        write_json(weights_file(folder, self.default_mode), self.features)
         write_manifest(folder, MODEL, self.model_dump())
 
 

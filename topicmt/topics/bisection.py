@@ -32,7 +32,9 @@ class _Split(NamedTuple):
 
 def document_vectors(bags: Bags, weights: Array) -> csr_array:
     """TF-IDF rows of unit length, with a column for each word that has a weight."""
-    counts = csr_array((1 + np.log(bags.counts), bags.terms, bags.offsets), (len(bags.keys), len(weights)))
+    counts = csr_array(
+        (1 + np.log(bags.counts.clip(1)), bags.terms, bags.offsets), (len(bags.keys), len(weights))
+    )
     vectors = counts[:, np.flatnonzero(weights)]
     vectors.data *= weights[weights > 0][vectors.indices]
     lengths = np.sqrt((vectors * vectors).sum(axis=1))
@@ -99,3 +101,9 @@ def assign(vectors: csr_array, tree: Tree) -> Array:
         rows = np.flatnonzero(clusters == parent)
         clusters[rows[vectors[rows] @ plane > 0]] = new
     return clusters
+
+
+def deal(keys: Array, shares: list[float]) -> Array:
+    """Clusters at random, in these proportions. Keys are hashes, so they serve as the dice."""
+    dice = (keys % 1_000_003) / 1_000_003
+    return np.searchsorted(np.cumsum(shares)[:-1] / sum(shares), dice, "right").astype(np.uint16)

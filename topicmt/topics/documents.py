@@ -58,11 +58,26 @@ def bags_of(term_counts: Array) -> Bags:
     return Bags(keys, offsets_of(np.bincount(rows)), summed["term"].copy(), summed["count"].copy())
 
 
+def named(keys: Array, names: list[str]) -> dict[str, Array]:
+    encoded = [name.encode() for name in names]
+    lengths = np.array(list(map(len, encoded)), np.int64)
+    return {
+        "name_keys": keys,
+        "name_lengths": lengths,
+        "name_text": np.frombuffer(b"".join(encoded), np.uint8),
+    }
+
+
+def is_too_common(document_frequencies: Array, documents: int) -> Array:
+    """Words that most documents have say nothing of a topic."""
+    return (document_frequencies > documents / 2) & (documents >= _MIN_DOCUMENTS_TO_JUDGE)
+
+
 def content_weights(document_frequencies: Array, documents: int) -> Array:
     """Inverse document frequency, or 0 for a word that most documents have or that none shares."""
     frequencies = document_frequencies.copy()
     frequencies[PAIRS_TERM] = 0
     if documents >= _MIN_DOCUMENTS_TO_JUDGE:
-        frequencies[(frequencies > documents / 2) | (frequencies < 2)] = 0
+        frequencies[is_too_common(frequencies, documents) | (frequencies < 2)] = 0
     frequencies[np.argsort(-frequencies, kind="stable")[_MAX_TERMS:]] = 0
     return np.where(frequencies > 0, np.log((documents + 1) / np.maximum(frequencies, 1)), 0)

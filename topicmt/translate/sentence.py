@@ -1,6 +1,7 @@
 """One input sentence as a model sees it, and a derivation of it as text."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from topicmt.corpus.sentences import UNKNOWN
 from topicmt.errors import InputError
 from topicmt.features.options import COPY, Options
 from topicmt.native.jit import Array
-from topicmt.rules.table import SPACING_SHIFT
+from topicmt.rules.table import SPACING_SHIFT, links_in
 from topicmt.text.casing import capitalised, first_word, true_case
 from topicmt.text.detokenising import Token, detokenise, with_usual_spacing
 from topicmt.text.escaping import escape, unescape
@@ -116,3 +117,19 @@ class Sentence:
         if first is not None and self._wants_capital(tokens[first].text):
             tokens[first] = tokens[first]._replace(text=capitalised(tokens[first].text))
         return detokenise(tokens, self._language)
+
+    def phrases(self, options: Options, chosen: Array) -> list[dict[str, Any]]:
+        """Each phrase's tokens, its span in the source's, and its word links from the start of both sides."""
+        spell, phrases = self._model.target_vocabulary.word, []
+        for rule, shape, start, end, first, length in options.records[chosen].tolist():
+            words = options.words[first : first + length].tolist()
+            target = self._copied[start] if rule == COPY else " ".join(map(spell, words))
+            phrases.append(
+                {
+                    "source": " ".join(self.tokens[start:end]),
+                    "target": target,
+                    "span": [start, end],
+                    "links": links_in(shape),
+                }
+            )
+        return phrases

@@ -76,7 +76,12 @@ def _unquoted(cell: str) -> str:
 
 
 def _is_header(fields: list[str], reading: Reading, path: Path) -> bool:
-    return len(set(fields)) > 1 and None not in find_columns(fields, reading, path)[:2]
+    """A header names both sides, each in a field of its own."""
+    sides = (
+        {at for at, field in enumerate(fields) if find_columns([field], reading, path)[side] == 0}
+        for side in range(2)
+    )
+    return all(sides) and None not in find_columns(fields, reading, path)[:2]
 
 
 def _csv_delimiter(head: list[str], reading: Reading, path: Path) -> str:

@@ -29,7 +29,7 @@ class Reading(NamedTuple):
 
 
 _ROLE_NAMES = (
-    ("source", "src", "source_text"),
+    ("source", "src", "source_text", "text"),
     ("target", "tgt", "trg", "target_text"),
     ("doc_id", "docid", "document_id"),
     ("domain", "ipc", "ipc_class"),

@@ -1,0 +1,1 @@
+"""The tables of the papers, and what a model shows of itself."""

@@ -1,0 +1,73 @@
+"""Whole source documents, to cluster and retrieve over in place of their aligned sentences."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from topicmt.corpus.encoding import encode_locally
+from topicmt.corpus.files import CorpusFile, Location, files_at
+from topicmt.corpus.formats.rows import Reading
+from topicmt.corpus.lines import read_lines
+from topicmt.errors import InputError
+from topicmt.fingerprint import text_key
+from topicmt.pipeline.spark import Spark
+from topicmt.store.arrays import save_arrays
+from topicmt.text.tokenising import MAX_LINE_CHARACTERS, splitter
+from topicmt.topics.documents import named
+
+_FILES_PER_TASK = 200
+_PIECE_ROWS = 2000
+
+
+def find_documents(location: Location, reading: Reading) -> list[CorpusFile]:
+    files = [
+        CorpusFile((path,)) for path in sorted(files_at(Path(location).expanduser().absolute(), reading))
+    ]
+    if not files:
+        raise InputError(
+            f"No documents at {location}. Name tables with doc_id and text, or .txt files named by doc_id."
+        )
+    return files
+
+
+def _texts(file: CorpusFile, reading: Reading) -> Iterator[tuple[str, str]]:
+    path = file.paths[0]
+    if path.suffix == ".txt":
+        yield path.stem, " ".join(read_lines(path, reading.encoding))
+    else:  # read as a corpus whose other side is the id
+        rows = file.rows(Reading(reading.source, "doc_id", reading.encoding))
+        yield from ((row.target, row.source) for row in rows if row.target)
+
+
+def _tokenise(folder: Path, reading: Reading, batch: tuple[int, list[CorpusFile]]) -> list[str]:
+    split, texts = (
+        splitter(reading.source, False),
+        chain.from_iterable(_texts(file, reading) for file in batch[1]),
+    )
+    pieces: list[str] = []
+    while rows := list(islice(texts, _PIECE_ROWS)):
+        pieces.append(f"{batch[0]:05}-{len(pieces):05}")
+        step = MAX_LINE_CHARACTERS
+        tokens = [
+            [piece for at in range(0, len(text), step) for piece in split(text[at : at + step])]
+            for _, text in rows
+        ]
+        encode_locally(tokens).save(folder / pieces[-1])
+        names = [name for name, _ in rows]
+        save_arrays(
+            folder / pieces[-1] / "names", **named(np.array(list(map(text_key, names)), np.uint64), names)
+        )
+    return pieces
+
+
+def whole_documents(
+    spark: Spark, folder: Path, files: list[CorpusFile], checksums: Any, reading: Reading
+) -> dict[str, Any]:
+    """`checksums` are the files': they tie this stage's address to their content."""
+    batches = [files[at : at + _FILES_PER_TASK] for at in range(0, len(files), _FILES_PER_TASK)]
+    return {
+        "pieces": list(chain.from_iterable(spark.map(_tokenise, list(enumerate(batches)), folder, reading)))
+    }
