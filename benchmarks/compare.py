@@ -20,7 +20,7 @@ from peers import CORES, SYMMETRISATIONS, AbsentError, Peers, located
 
 from topicmt.text.escaping import unescape
 
-JOBS = ("align", "errors", "extract", "lm", "pipeline", "tune", "size", "start", "decode", "curve")
+JOBS = ("align", "errors", "extract", "lm", "pipeline", "tune", "size", "start", "adapt", "decode", "curve")
 GOLD_CORPUS_PAIRS = 100_000
 BEAMS, POP_LIMITS = (5, 10, 20, 40, 80, 160), (25, 100, 400)
 
@@ -64,20 +64,19 @@ class Comparison:
         self.peers = Peers(self.corpus, given.source, self.work / "peers", given.distortion, given.rounds)
         self.model = self.work / "model"
 
-    @cached_property
-    def trained(self) -> Cost:
+    def _train(self, *options: object) -> Cost:
         corpus = self.corpus / "train.parquet", "--dev", self.corpus / "dev.parquet"
         return topicmt(
-            "train",
-            *corpus,
-            "--source",
-            self.peers.source,
-            "--target",
-            "en",
-            "--no-tune",
-            "--out",
-            self.model,
+            "train", *corpus, "--source", self.peers.source, "--target", "en", "--no-tune", *options
         )
+
+    @cached_property
+    def trained(self) -> Cost:
+        return self._train("--out", self.model)
+
+    @property
+    def test_lines(self) -> list[str]:
+        return pq.read_table(self.corpus / "test.parquet")[self.peers.source].to_pylist()
 
     @cached_property
     def imported(self) -> Path:
@@ -134,11 +133,10 @@ class Comparison:
     def extract(self) -> None:
         theirs = self.peers.phrases()
         # Run alone, so that it pays for Spark's start.
-        corpus = self.corpus / "train.parquet", "--source", self.peers.source, "--target", "en", "--no-tune"
         with tempfile.TemporaryDirectory(dir=self.work) as stages:
-            arguments = "train", *corpus, "--out", self.work / "unused", "--work", stages, "--until"
-            topicmt(*arguments, "cluster"), topicmt(*arguments, "align")
-            show_ratio("Phrase extraction and scoring", topicmt(*arguments, "extract"), theirs, 10)
+            options = "--out", self.work / "unused", "--work", stages, "--until"
+            self._train(*options, "cluster"), self._train(*options, "align")
+            show_ratio("Phrase extraction and scoring", self._train(*options, "extract"), theirs, 10)
 
     def _perplexity(self, model: Path) -> float:
         output = self.peers.shell(f"{located('MOSES')}/bin/query -v summary {model} <dev.e").output
@@ -147,7 +145,22 @@ class Comparison:
     def lm(self) -> None:
         theirs, folder = self.peers.lm(), self.peers.folder
         ours = topicmt("lm", folder / "train.e", "--tokenized", "-o", self.work / "lm.arpa")
-        show_ratio("5-gram model: text to loadable, then to ARPA", ours, theirs, 2)
+        writing = float(re.findall(r"arpa: done in (\S+)", ours.log)[0])
+        loadable = f"{ours.wall - writing:.1f} s"
+        show(
+            "5-gram model, text to loadable",
+            loadable,
+            described(theirs),
+            f"{theirs.wall / (ours.wall - writing):.2f}x",
+            "2x",
+        )
+        show(
+            "The same, with an ARPA file written too",
+            described(ours),
+            "",
+            f"{theirs.wall / ours.wall:.2f}x",
+            "",
+        )
         mine, other = self._perplexity(self.work / "lm.arpa"), self._perplexity(folder / "lm.bin")
         show(
             "Its perplexity on the dev set",
@@ -185,9 +198,28 @@ class Comparison:
 
     def start(self) -> None:
         line, _ = self.work / "line", self.trained
-        line.write_text(pq.read_table(self.corpus / "test.parquet")[self.peers.source][0].as_py() + "\n")
+        line.write_text(self.test_lines[0] + "\n")
         costs = sorted(topicmt("translate", self.model, stdin=line) for _ in range(5))
         show("Start to first translation", described(costs[2]), "", f"{costs[2].wall:.2f} s", "1.5 s")
+
+    def adapt(self) -> None:
+        text, _ = self.work / "test.txt", self.trained
+        text.write_text("".join(line + "\n" for line in self.test_lines))
+        costs = {
+            mode: topicmt("translate", self.model, text, "--threads", 1, "--adapt", mode)
+            for mode in ("none", "mix")
+        }
+        ratio = f"{costs['mix'].wall / costs['none'].wall:.2f}x"
+        show(
+            "Decoding with mix, against none",
+            described(costs["mix"]),
+            described(costs["none"]),
+            ratio,
+            "1.3x at most",
+        )
+        one = self._train("--set", "topics.clusters=1", "--out", self.work / "one-cluster")
+        ratio = f"{self.trained.wall / one.wall:.2f}x"
+        show("Training, against one cluster", described(self.trained), described(one), ratio, "1.25x at most")
 
     def decode(self) -> None:
         (theirs, their_score), (ours, score) = self.peers.decode(400, 1), self.decoded(1)

@@ -17,6 +17,7 @@ class Cost(NamedTuple):
     cpu: float
     peak_gb: float  # resident memory, summed over processes
     output: str = ""
+    log: str = ""
 
     def then(self, other: "Cost") -> "Cost":
         return Cost(
@@ -59,4 +60,4 @@ def measure(*command: object, stdin: Path | None = None, cwd: Path | None = None
         log.seek(0)
         if process.returncode:
             raise SystemExit(f"{command} failed:\n{log.read().decode(errors='replace')[-2000:]}")
-        return Cost(*cost, out.read().decode())
+        return Cost(*cost, out.read().decode(), log.read()[-10_000:].decode(errors="replace"))

@@ -44,11 +44,23 @@ def ranked(words: Sequence[str]) -> tuple[list[str], Array]:
     return distinct, np.array([ids[word] for word in words], np.int32)
 
 
-def encode_locally(sentences: list[list[str]]) -> LocalText:
-    pieces = pa.array(sentences, pa.large_list(pa.large_string())).values.dictionary_encode()
+def split_column(lines: pa.Array) -> pa.Array:
+    """The tokens of text that is already tokenised, without a Python object for each."""
+    lists = pc.ascii_split_whitespace(lines)
+    filled = pc.binary_length(lists.values).to_numpy() > 0
+    return pa.LargeListArray.from_arrays(
+        offsets_of(filled)[lists.offsets.to_numpy()], lists.values.filter(filled)
+    )
+
+
+def encode_locally(sentences: list[list[str]] | pa.Array) -> LocalText:
+    lists = (
+        pa.array(sentences, pa.large_list(pa.large_string())) if isinstance(sentences, list) else sentences
+    )
+    pieces = lists.values.dictionary_encode()
     spellings, piece_ids = pieces.dictionary.to_pylist(), pieces.indices.to_numpy()
     words, word_of_piece = ranked([token_of(piece) for piece in spellings])
-    text = Sentences(word_of_piece[piece_ids], offsets_of([len(sentence) for sentence in sentences]))
+    text = Sentences(word_of_piece[piece_ids], np.array(lists.offsets))
     spaced = np.array([piece.startswith(" ") for piece in spellings], bool)[piece_ids]
     spaced[text.offsets[:-1][text.lengths() > 0]] = True
 

@@ -25,10 +25,11 @@ _LOG10 = 1 / math.log(10)
 _TAB, _SPACE, _LINE_FEED, _MINUS, _POINT, _ZERO = b"\t \n-.0"
 _DECIMALS = 6
 _BATCH_BYTES = 1 << 24
+_STEP_AHEAD = 4
 _THREADS = 2  # more would only wait for the disk
 
 # An n-gram is its first word and its suffix: a slot, or the complement of a word id.
-_LINK = np.dtype([("suffix", "i8"), ("first_word", "i4"), ("order", "i4")], align=True)
+_LINK = np.dtype([("suffix", "i8"), ("first_word", "i4")])
 
 
 class _Spellings(NamedTuple):
@@ -44,9 +45,9 @@ def escape_markers(word: str) -> str:
 
 
 @kernel
-def _link_suffixes(model: LanguageModel, links: Array) -> None:
+def _link_suffixes(model: LanguageModel, links: Array, first: int, end: int) -> None:
     slots = model.ngrams.slots
-    for slot in range(len(slots)):
+    for slot in range(first, end):
         ahead = min(slot + PREFETCH_DISTANCE, len(slots) - 1)
         prefetch(slots, first_slot(model.ngrams, shorten_key(slots[ahead].key, links[ahead].first_word)))
         if slots[slot].key != FREE:
@@ -54,12 +55,25 @@ def _link_suffixes(model: LanguageModel, links: Array) -> None:
             as_word = shorten_key(suffix, 0) - EMPTY_SEQUENCE
             is_word = as_word < np.uint64(len(model.unigrams))
             links[slot].suffix = ~int64(as_word) if is_word else find(model.ngrams, suffix)
-            links[slot].order = 2 if is_word else -1
-    for order in range(3, MAX_ORDER + 1):
-        for slot in range(len(slots)):
-            prefetch(links, links[min(slot + 4 * PREFETCH_DISTANCE, len(slots) - 1)].suffix)
-            if links[slot].order < 0 and links[links[slot].suffix].order == order - 1:
-                links[slot].order = order
+
+
+@inline
+def _prefetch_suffix(links: Array, slot: int, depth: int) -> None:
+    """Each link down a chain is fetched a little later than the one that leads to it."""
+    for _ in range(depth):
+        slot = links[slot].suffix if slot >= 0 else slot
+    prefetch(links, slot)
+
+
+@kernel
+def _find_orders(slots: Array, links: Array, orders: Array, first: int, end: int) -> None:
+    for row in range(first, end):
+        for depth in range(1, MAX_ORDER - 1):
+            _prefetch_suffix(links, min(row + _STEP_AHEAD * (MAX_ORDER - 1 - depth), end - 1), depth)
+        link, order = row, 1
+        while link >= 0 and slots[row].key != FREE:
+            link, order = links[link].suffix, order + 1
+        orders[row] = order
 
 
 @inline
@@ -94,11 +108,10 @@ def _put_word(out: Array, at: int, spellings: _Spellings, word: int) -> int:
 def _format_ngrams(slots: Array, links: Array, spellings: _Spellings, out: Array, chosen: Array) -> int:
     at = 0
     for row in range(len(chosen)):
-        for depth in range(1, MAX_ORDER - 1):  # each link down the chain is fetched a little later
-            ahead = chosen[min(row + 2 * (MAX_ORDER - 1 - depth), len(chosen) - 1)]
-            for _ in range(depth):
-                ahead = links[ahead].suffix if ahead >= 0 else ahead
-            prefetch(links, ahead)
+        for depth in range(1, MAX_ORDER - 1):
+            _prefetch_suffix(
+                links, chosen[min(row + _STEP_AHEAD * (MAX_ORDER - 1 - depth), len(chosen) - 1)], depth
+            )
         entry, link = slots[chosen[row]], chosen[row]
         at = _put(out, _put_log10(out, at, entry.probability), _TAB)
         while link >= 0:
@@ -132,9 +145,18 @@ def write_arpa(folder: Path, words: Sequence[str], path: Path) -> list[int]:
     spellings = _Spellings(np.frombuffer(b"".join(encoded), np.uint8), offsets_of(list(map(len, encoded))))
     links = np.zeros(len(model.ngrams.slots), _LINK)
     links["first_word"][model.ngrams.slots["key"] != FREE] = load_array(folder, "first_words")
-    _link_suffixes(model, links)
+    orders, cuts = np.empty(len(links), np.int8), np.linspace(0, len(links), _THREADS + 1).astype(np.int64)
+    for step in (
+        partial(_link_suffixes, model, links),
+        partial(_find_orders, model.ngrams.slots, links, orders),
+    ):
+        with ThreadPoolExecutor(_THREADS) as threads:
+            list(threads.map(step, cuts[:-1], cuts[1:]))
     unigram_lines = _unigram_lines(model.unigrams, words)
-    sizes = [len(unigram_lines), *np.bincount(links["order"], minlength=3)[2:].tolist()]
+    sizes = [
+        len(unigram_lines),
+        *(np.count_nonzero(orders == order) for order in range(2, max(orders.max(), 2) + 1)),
+    ]
     longest_line = 32 + len(sizes) * (1 + max(map(len, encoded)))
     batch = max(1, 8 * _BATCH_BYTES // longest_line)
 
@@ -149,7 +171,7 @@ def write_arpa(folder: Path, words: Sequence[str], path: Path) -> list[int]:
         file.write(f"\\data\\\n{header}\n\\1-grams:\n{''.join(unigram_lines)}".encode())
         for order in range(2, len(sizes) + 1):
             file.write(f"\n\\{order}-grams:\n".encode())
-            chosen = np.flatnonzero(links["order"] == order)
+            chosen = np.flatnonzero(orders == order)
             file.writelines(threads.map(partial(formatted, chosen), range(0, len(chosen), batch)))
         file.write(b"\n\\end\\\n")
     return sizes

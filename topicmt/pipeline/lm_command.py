@@ -14,7 +14,13 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 
 from topicmt.config import load_config
-from topicmt.corpus.encoding import LocalText, encode_globally, encode_locally, merge_vocabularies
+from topicmt.corpus.encoding import (
+    LocalText,
+    encode_globally,
+    encode_locally,
+    merge_vocabularies,
+    split_column,
+)
 from topicmt.corpus.lines import checked_encoding
 from topicmt.corpus.monolingual import checked_file, language_in, read_text
 from topicmt.corpus.sentences import Sentences, concatenated
@@ -28,12 +34,12 @@ from topicmt.pipeline.language_model import estimate, join_language_model, warn_
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, working_in
 from topicmt.store.attempts import check_output_file
-from topicmt.text.tokenising import splitter
+from topicmt.text.tokenising import tokeniser
 
 log = logging.getLogger(__name__)
 Location = str | PathLike[str]
 _RAW = pa.schema([("text", pa.large_string())])
-_PIECE_LINES = 30_000
+_PIECE_LINES = 40_000
 _SHARD_WORDS = 3_000_000
 
 
@@ -47,8 +53,10 @@ def _read(folder: Path, lang: str | None, encoding: str | None, numbered: tuple[
 
 
 def _tokenise(folder: Path, language: str, tokenized: bool, piece: str) -> int:
-    split = splitter(language, tokenized)
-    text = encode_locally([split(line) for line in read_table(folder / "raw" / piece)["text"].to_pylist()])
+    lines = read_table(folder / "raw" / piece)["text"].combine_chunks()
+    text = encode_locally(
+        split_column(lines) if tokenized else list(map(tokeniser(language), lines.to_pylist()))
+    )
     text.save(folder / piece)
     return len(text.sentences.words)
 
