@@ -161,6 +161,10 @@ class Comparison:
             f"{theirs.wall / ours.wall:.2f}x",
             "",
         )
+        with tempfile.TemporaryDirectory(dir=self.work) as stages:
+            options = "--out", self.work / "unused", "--work", stages, "--set", "lm.prune=[0]", "--until"
+            self._train(*options, "ingest")
+            show_ratio("The same, as the pipeline's stage", self._train(*options, "lm"), theirs, 2)
         mine, other = self._perplexity(self.work / "lm.arpa"), self._perplexity(folder / "lm.bin")
         show(
             "Its perplexity on the dev set",

@@ -8,6 +8,7 @@ import pytest
 
 import topicmt
 from tests import toy
+from topicmt.evaluate.significance import paired_bootstrap
 from topicmt.topics.cluster_counts import CLUSTER_COUNT, COUNT_OF_CODE, cluster_counts_of
 from topicmt.topics.inference import Ranked
 from topicmt.translate.sentence import Sentence
@@ -197,3 +198,17 @@ def test_the_experiment_makes_every_row_and_resumes(trained, tmp_path, monkeypat
     monkeypatch.setattr("topicmt.experiments.systems.Translator", None)
     assert topicmt.experiment_topics(**arguments, word="лезво") == tables
     assert "| Baseline2 |" in (tmp_path / "out/tables.md").read_text("utf-8")
+
+
+def test_a_word_in_capitals_still_retrieves(translator):
+    assert translator.nbest("ЩЩ ПОВАР", 1)[0].topics == translator.nbest("повар", 1)[0].topics != {}
+
+
+def test_like_systems_do_not_differ_significantly():
+    references = [row["en"] for row in toy.pairs(5)]
+    worse = [text.replace("the", "a") for text in references]
+    assert (
+        paired_bootstrap(worse, references, references, "en")
+        < 0.05
+        < paired_bootstrap(worse, worse, references, "en")
+    )

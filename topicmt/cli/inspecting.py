@@ -19,6 +19,7 @@ from topicmt.cli.options import (
     Source,
     Target,
     WorkFolder,
+    file_or_standard_output,
 )
 from topicmt.errors import InputError
 
@@ -56,7 +57,12 @@ def topics(
 
 def report(
     model: ModelPath,
-    out: Annotated[Path, Option("-o", "--output", metavar="FILE.html", help="The page to write.")],
+    out: Annotated[
+        Path,
+        Option(
+            "-o", "--output", callback=file_or_standard_output, metavar="FILE.html", help="The page to write."
+        ),
+    ],
 ) -> None:
     """Write one HTML page about a model's clusters and its training."""
     topicmt.write_report(model, out=out)

@@ -5,6 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+
+def file_or_standard_output(path: Path) -> Path:
+    return Path("/dev/stdout") if str(path) == "-" else path
+
+
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model's folder.")]
 Corpora = Annotated[
     list[str], Argument(metavar="CORPUS...", help="Files, folders, globs, or the prefix of two plain files.")

@@ -15,6 +15,7 @@ from topicmt.cli.options import (
     OutputText,
     Tokenized,
     WorkFolder,
+    file_or_standard_output,
 )
 from topicmt.errors import InputError
 
@@ -45,7 +46,14 @@ def align(
     source_file: Annotated[Path, Argument(metavar="SOURCE_FILE", help="A sentence on each line.")],
     target_file: Annotated[Path, Argument(metavar="TARGET_FILE", help="Their translations.")],
     out: Annotated[
-        Path, Option("-o", "--output", metavar="LINKS", help="A line of i-j links for each line.")
+        Path,
+        Option(
+            "-o",
+            "--output",
+            callback=file_or_standard_output,
+            metavar="LINKS",
+            help="A line of i-j links for each line.",
+        ),
     ],
     tokenized: Tokenized = False,
     save: Annotated[Path | None, Option(metavar="DIR", help="Keep the trained aligner here.")] = None,
@@ -86,7 +94,10 @@ def lm(
     texts: Annotated[
         list[Path], Argument(metavar="TEXT...", help="Files with a sentence on each line, or parquet.")
     ],
-    out: Annotated[Path, Option("-o", "--output", metavar="FILE.arpa", help="The model.")],
+    out: Annotated[
+        Path,
+        Option("-o", "--output", callback=file_or_standard_output, metavar="FILE.arpa", help="The model."),
+    ],
     order: Annotated[int, Option(metavar="N", help="From 2 to 6.")] = 5,
     prune: Annotated[
         str, Option(metavar="0,0,1", help="By order: drop n-grams seen this often or less.")

@@ -28,10 +28,13 @@ def checked_file(path: Path) -> Path:
 
 
 def _text_column(names: list[str], lang: str | None, path: Path) -> str:
-    by_language = [
-        name for name in names if (names_language(name, lang) if lang else len(language_of(name) or "") == 2)
-    ]
-    found = by_language or [name for name in names if name.lower() == "text" or len(names) == 1]
+    plain = [name for name in names if name.lower() == "text" or len(names) == 1]
+    if lang:
+        found = [name for name in names if names_language(name, lang)] or plain
+    else:
+        found = plain or [
+            name for name in names if len(language_of(name) or "") == 2 and name.lower() != "id"
+        ]
     if len(found) != 1:
         raise InputError(
             f"{path}: which of {names} is the text? Name its language with --lang, or call it 'text'."

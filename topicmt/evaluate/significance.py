@@ -15,6 +15,8 @@ def paired_bootstrap(baseline: list[str], system: list[str], references: list[st
     """The p-value of sacreBLEU's paired bootstrap (Koehn 2004)."""
     systems: list[tuple[str, Sequence[str]]] = [("baseline", baseline), ("system", system)]
     _, results = PairedTest(systems, {"BLEU": bleu_for(language)}, [references], "bs", _SAMPLES)()
+    if results["BLEU"][0].score == results["BLEU"][1].score:  # type: ignore[union-attr]
+        return 1.0  # sacreBLEU would say 0.001, since no sample differs by more than 0
     return float(results["BLEU"][1].p_value)  # type: ignore[union-attr, arg-type]
 
 

@@ -12,7 +12,7 @@ from topicmt.pipeline.training import train
 from topicmt.store.manifest import read_json, write_json
 from topicmt.translate.model import Model
 from topicmt.translate.translator import Translator
-from topicmt.tune.tuning import tune_weights
+from topicmt.tune.tuning import settings_for, tune_weights
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ class Systems:
         path = self._out / "done" / f"{name}.json"
         key = fingerprint(self._key, identity)
         if not path.exists() or read_json(path)["key"] != key:
+            path.unlink(missing_ok=True)
             log.info(f"experiment: {name}")
             write_json(path, {"key": key, "result": compute()})
         return read_json(path)["result"]
@@ -38,7 +39,9 @@ class Systems:
         if not path.exists():
             (self._out / "done" / f"{name}.json").unlink(missing_ok=True)
         self._once(
-            name, settings, lambda: train(**self._training, settings=settings, tune=False, out=path).name
+            name,
+            load_config(settings=settings).model_dump(),
+            lambda: train(**self._training, settings=settings, tune=False, out=path).name,
         )
         return path
 
@@ -59,7 +62,7 @@ class Systems:
         weights = opened.starting_weights(mode)
         if seed is not None:
             name = f"{name}-seed={seed}"
-            settings = load_config(settings={"tune": opened.manifest["config"]["tune"] | {"seed": seed}}).tune
+            settings = settings_for(opened, seed)
             weights = self._once(
                 f"{name}-weights", identity, lambda: tune_weights(opened, self._dev, settings, mode).weights
             )

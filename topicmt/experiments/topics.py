@@ -99,9 +99,10 @@ def _paper_tables(
     systems: Systems, scorer: _Scorer, chosen: dict[str, Any], word: str | None
 ) -> dict[str, Table]:
     settings = chosen_settings("ito-2008", chosen)
-    rows = list(_paper_rows(systems, scorer, settings))
     five = Model(systems.model("cluster-5", settings | {"topics.clusters": 5}))
     word = word or next(iter(changing_terms(five, 1)), None)
+    by_cluster = describe_topics(five, word) if word else []
+    rows = list(_paper_rows(systems, scorer, settings))
     return {
         "Table 2: BLEU, untuned, against Baseline1": rows,
         "Table 3: translation perplexity by source length, over the rules kept": [
@@ -115,7 +116,7 @@ def _paper_tables(
                 "translation": best["word"],
                 "probability": round(best["probability"], 2),
             }
-            for cluster in (describe_topics(five, word) if word else [])
+            for cluster in by_cluster
             for best in cluster["translations"][:1]
         ],
     }
@@ -192,6 +193,13 @@ def experiment_topics(
     reading = reading_of(source, target, encoding, columns)
     dev_rows, test_rows = read_evaluation_set(dev, reading), read_evaluation_set(test, reading)
     files = [*find_files(corpus, reading), *(find_documents(documents, reading) if documents else [])]
+    if any(
+        out.is_relative_to(Path(each).resolve())
+        for each in ([corpus] if isinstance(corpus, str | PathLike) else corpus)
+    ):
+        raise InputError(
+            f"{out} lies inside the corpus's folder, so it would be read as corpus. Name another."
+        )
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
     with closing(Spark(master)) as spark:
         training = {

@@ -101,6 +101,8 @@ def align_files(
     if save:
         check_replaceable(Path(save), ALIGNER)
     saved = read_manifest(Path(model), ALIGNER) if model else {}
+    if saved and saved["tokenized"] != tokenized:
+        log.warning(f"{model} was trained {'without' if tokenized else 'with'} --tokenized, unlike this run.")
     encoding = checked_encoding(encoding)
     source, target = (
         language_in(path, given or saved.get(side), encoding)
@@ -126,7 +128,7 @@ def align_files(
         if save and aligned:
             with publishing(Path(save), ALIGNER) as draft:
                 save_aligner(aligned, draft)
-                write_manifest(draft, ALIGNER, {"source": source, "target": target})
+                write_manifest(draft, ALIGNER, {"source": source, "target": target, "tokenized": tokenized})
     summary = corpus.stage.summary
     without = f" These have empty lines: {describe(summary['left_out'])}." if summary["left_out"] else ""
     log.info(f"Aligned {summary['pairs']:,} of {summary['read']:,} pairs.{without}")

@@ -35,11 +35,11 @@ def find_documents(location: Location, reading: Reading) -> list[CorpusFile]:
 
 def _texts(file: CorpusFile, reading: Reading) -> Iterator[tuple[str, str]]:
     path = file.paths[0]
-    if path.suffix == ".txt":
-        yield path.stem, " ".join(read_lines(path, reading.encoding))
+    if path.name.endswith((".txt", ".txt.gz")):
+        yield path.name.rpartition(".txt")[0], " ".join(read_lines(path, reading.encoding))
     else:  # read as a corpus whose other side is the id
-        rows = file.rows(Reading(reading.source, "doc_id", reading.encoding))
-        yield from ((row.target, row.source) for row in rows if row.target)
+        rows = file.rows(reading._replace(target="doc_id", columns=None))
+        yield from ((row.doc_id, row.source) for row in rows if row.doc_id and row.source.strip())
 
 
 def _tokenise(folder: Path, reading: Reading, batch: tuple[int, list[CorpusFile]]) -> list[str]:

@@ -38,11 +38,9 @@ def checked_language(name: str) -> str:
 
 
 def language_of_file(name: str, lines: list[str]) -> str:
-    """What a plain file's suffix says, or else its script, which is all that tokenising needs to know."""
+    """A plain file's, as far as tokenising needs to know: by its script, or else by its suffix."""
     named = language_of(name.removesuffix(".gz").rpartition(".")[2]) or ""
-    if len(named) == 2:
-        return named
     for language, script in (("ja", _KANA), ("zh", _HAN)):
-        if sum(bool(script.search(line)) for line in lines) > len(lines) / 4:
+        if named not in UNSPACED and sum(bool(script.search(line)) for line in lines) > len(lines) / 2:
             return language
-    return UNDETERMINED
+    return named if len(named) == 2 else UNDETERMINED

@@ -43,9 +43,12 @@ def _top(values: Array, count: int) -> Array:
 
 
 class TopicFinder:
-    def __init__(self, pooled: Path, word_counts: Array, clusters: int, settings: dict[str, Any]) -> None:
+    def __init__(self, pooled: Path, word_counts: Array, has_pairs: Array, settings: dict[str, Any]) -> None:
         folder = pooled / "retrieval"
-        self._clusters, self._settings = clusters, settings
+        self._has_pairs, self._settings = (
+            has_pairs,
+            settings,
+        )  # by cluster: one of whole documents may have none
         self._terms, self._document_of_pair = load_arrays(folder, ("terms", "document_of_pair"))
         self._cluster_of_document = load_array(pooled / "topics", "clusters")
         self._documents = Index(folder / "documents", settings["similarity"])
@@ -77,16 +80,19 @@ class TopicFinder:
             self._query(words), self._settings["voters"], _THOROUGH
         )
         documents = Ranked(ids[: self._settings["voters"]], scores[: self._settings["voters"]])
-        if len(ids) == 0:
-            return NO_TOPICS
         clusters = self._cluster_of_document[documents.ids]
+        clusters = clusters[self._has_pairs[clusters]]
+        if len(clusters) == 0:
+            return NO_TOPICS
         winner = clusters[np.bincount(clusters)[clusters].argmax()]
         return Topics(Ranked(np.array([winner]), np.ones(1)), documents, NO_TOPICS.neighbours)
 
     def _soft_votes(self, documents: Ranked) -> Array:
         """By cluster, summing to 1 unless nothing was retrieved."""
         votes = documents.weights**_VOTE_POWER
-        return np.bincount(self._cluster_of_document[documents.ids], votes / votes.sum(), self._clusters)
+        return np.bincount(
+            self._cluster_of_document[documents.ids], votes / votes.sum(), len(self._has_pairs)
+        )
 
     def weigh(self, words: Array, context: Ranked | None) -> Topics:
         """Soft weights: the documents that the sentence and its context retrieve vote by their scores."""
@@ -95,7 +101,7 @@ class TopicFinder:
         votes = self._soft_votes(documents)
         if context is not None:
             votes = votes + self._soft_votes(context)
-        ids = _top(votes, MIXED_CLUSTERS)
+        ids = _top(votes * self._has_pairs, MIXED_CLUSTERS)
         clusters, wanted = Ranked(ids, votes[ids] / votes[ids].sum()), self._settings["neighbours"]
         if wanted == 0:
             return Topics(clusters, documents, NO_TOPICS.neighbours)

@@ -32,14 +32,14 @@ class Adapter:
     def context(self, sentences: list[Sentence]) -> Ranked | None:
         """What the sentences of one document share."""
         return (
-            None if self._mode == "none" else self._model.finder.context([each.words for each in sentences])
+            None if self._mode == "none" else self._model.finder.context([each.query() for each in sentences])
         )
 
     def topics(self, sentence: Sentence, context: Ranked | None = None) -> Topics:
         if self._mode == "none":
             return NO_TOPICS
         find = self._model.finder.vote if self._mode == "cluster" else self._model.finder.weigh
-        return find(sentence.words, context)
+        return find(sentence.query(), context)
 
     def _mixed(self, topics: Topics, words: int) -> Scorers:
         model, weights = self._model, topics.clusters.weights

@@ -100,13 +100,12 @@ class Model:
             self.scorers.table.target_text, load_array(pooled / "retrieval", "target_offsets")
         )
         settings = self.manifest["config"]["adapt"] | self._adaptation
-        self.finder = TopicFinder(
-            pooled, self.source_vocabulary.counts, self.manifest["sizes"]["clusters"], settings
-        )
         self.clusters = [
             self._open_cluster(cluster_folder(self.folder, number))
             for number in range(self.manifest["sizes"]["clusters"])
         ]
+        has_pairs = np.array([len(cluster.lexicon.entries) > 0 for cluster in self.clusters])
+        self.finder = TopicFinder(pooled, self.source_vocabulary.counts, has_pairs, settings)
         self._document_keys = load_array(pooled / "topics", "keys")
         self._names = load_arrays(pooled / "topics", ("name_keys", "name_lengths", "name_text"))
 

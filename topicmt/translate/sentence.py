@@ -52,6 +52,17 @@ class Sentence:
             (each for each in spellings if self._model.source_vocabulary.id_of(each) != UNKNOWN), token
         )
 
+    def query(self) -> Array:
+        """The words to retrieve by: one that is unknown as it is written may be known in lower case."""
+        find = self._model.source_vocabulary.id_of
+        return np.array(
+            [
+                word or find(token.lower())
+                for word, token in zip(self.words.tolist(), self.tokens, strict=True)
+            ],
+            np.int32,
+        )
+
     def target_ids(self, tokens: Iterable[str]) -> Array:
         """Words that the target vocabulary lacks get ids beyond it, which hold for this sentence."""
         vocabulary, ids = self._model.target_vocabulary, []

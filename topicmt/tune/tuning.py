@@ -88,6 +88,14 @@ def tune_weights(model: Model, rows: Sequence[Row], settings: TuneSettings, mode
     return Tuned(best, [round(bleu, 2) for bleu, _ in tried])
 
 
+def settings_for(model: Model, seed: int | None) -> TuneSettings:
+    """Those that the model was trained with."""
+    settings = model.manifest["config"].get("tune", {}) | ({} if seed is None else {"seed": seed})
+    if settings.get("rounds") == 0:  # that only kept `train` from tuning
+        del settings["rounds"]
+    return load_config(settings={"tune": settings}).tune
+
+
 def tune_model(
     model: str | PathLike[str],
     dev: Locations,
@@ -100,10 +108,8 @@ def tune_model(
     """Tune a stored model on a dev set, and replace its weights."""
     opened = Model(model)
     mode = opened.checked_mode(adapt)
-    overrides = opened.manifest["config"].get("tune", {}) | ({} if seed is None else {"seed": seed})
-    if overrides.get("rounds") == 0:  # that only kept `train` from tuning
-        del overrides["rounds"]
+    settings = settings_for(opened, seed)
     rows = read_evaluation_set(dev, reading_of(opened.source, opened.target, encoding, columns))
-    tuned = tune_weights(opened, rows, load_config(settings={"tune": overrides}).tune, mode)
+    tuned = tune_weights(opened, rows, settings, mode)
     opened.save_weights(tuned.weights, mode)
     return tuned
