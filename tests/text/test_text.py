@@ -66,3 +66,8 @@ def test_spacing_survives_when_each_token_is_a_phrase_of_its_own(language, text)
 def test_tokens_of_unknown_spacing_are_spaced_by_their_kind():
     apart = 'He said , " it \'s ( well - made ) " .'.split()
     assert detokenise([with_usual_spacing(token) for token in apart], "en") == 'He said, "it\'s (well-made)".'
+
+
+def test_a_closing_quote_is_not_glued_to_the_next_word():
+    apart = [Token(text, text != "'", text != "'", False) for text in ("a", "'", "size", "'", "key")]
+    assert detokenise(apart, "en") == "a 'size' key"

@@ -96,7 +96,10 @@ def _curves(caption: str, curves: dict[str, list[float]], first: int) -> Element
 
 def _training(record: dict[str, Any]) -> list[Element]:
     linked = [100 * share for share in record["linked_by_iteration"]]
-    figures = [_curves("Target words linked in both directions (%), by EM iteration", {"": linked}, 1)]
+    figures = [
+        _curves("Links that both directions agree on, per 100 target words, by EM iteration", {"": linked}, 1)
+    ]
+    note = _tag("p", "The HMM's iterations, which follow Model 1's, count agreement more strictly.")
     if "dev_token_bleu" in record:
         figures.append(_curves("Dev BLEU on tokens, by tuning round", record["dev_token_bleu"], 0))
     seconds = record["seconds"]
@@ -107,6 +110,7 @@ def _training(record: dict[str, Any]) -> list[Element]:
     return [
         _tag("h2", "Training curves"),
         *figures,
+        note,
         _tag("h2", "Stage times"),
         _table(("Stage", "Seconds", ""), times),
     ]

@@ -5,7 +5,7 @@ decide is the boundary between two phrases.
 """
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -73,17 +73,17 @@ def _spaced(left: Token, right: Token, language: str) -> bool:
     return (left.space_after or not _is_mark(left.text)) and (right.space_before or not _is_mark(right.text))
 
 
-def _paired_quotes(tokens: Sequence[Token]) -> Iterable[Token]:
+def _paired_quotes(tokens: Sequence[Token]) -> list[Token]:
     """A straight quote opens or closes by its place, whichever it did in training."""
-    if sum(token.text == '"' for token in tokens) % 2:
-        yield from tokens
-        return
-    opening = True
-    for token in tokens:
-        if token.text == '"':
-            token = token._replace(space_before=opening, space_after=not opening)
-            opening = not opening
-        yield token
+    paired = list(tokens)
+    for quote in "\"'":
+        places = [at for at, token in enumerate(tokens) if token.text == quote]
+        for number, at in enumerate([] if len(places) % 2 else places):
+            opens = number % 2 == 0
+            # Inside a phrase the spacing before it is known, as in f("a") or the parents' house.
+            before = tokens[at].space_before if tokens[at].follows_on else opens
+            paired[at] = tokens[at]._replace(space_before=before, space_after=not opens)
+    return paired
 
 
 def detokenise(tokens: Sequence[Token], language: str) -> str:
