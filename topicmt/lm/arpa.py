@@ -155,7 +155,7 @@ def write_arpa(folder: Path, words: Sequence[str], path: Path) -> list[int]:
     unigram_lines = _unigram_lines(model.unigrams, words)
     sizes = [
         len(unigram_lines),
-        *(np.count_nonzero(orders == order) for order in range(2, max(orders.max(), 2) + 1)),
+        *(int(np.count_nonzero(orders == order)) for order in range(2, max(orders.max(), 2) + 1)),
     ]
     longest_line = 32 + len(sizes) * (1 + max(map(len, encoded)))
     batch = max(1, 8 * _BATCH_BYTES // longest_line)
