@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import closing
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from pyspark.sql import SparkSession
 from topicmt.align.links import Links, load_links
 from topicmt.align.parameters import MAX_SENTENCE_WORDS
 from topicmt.config import load_config
-from topicmt.corpus.files import CorpusFile
+from topicmt.corpus.files import CorpusFile, Location
 from topicmt.corpus.formats.plain import check_equal_length
 from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.lines import checked_encoding
@@ -34,7 +33,6 @@ from topicmt.store.manifest import ALIGNER, read_manifest, write_manifest
 from topicmt.store.publishing import check_replaceable, publishing
 
 log = logging.getLogger(__name__)
-Location = str | PathLike[str]
 
 
 def _pharaoh(folder: Path) -> list[str]:

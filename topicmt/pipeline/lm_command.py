@@ -21,6 +21,7 @@ from topicmt.corpus.encoding import (
     merge_vocabularies,
     split_column,
 )
+from topicmt.corpus.files import Location, Locations
 from topicmt.corpus.lines import checked_encoding
 from topicmt.corpus.monolingual import checked_file, language_in, read_text
 from topicmt.corpus.sentences import Sentences, concatenated
@@ -37,7 +38,6 @@ from topicmt.store.attempts import check_output_file
 from topicmt.text.tokenising import tokeniser
 
 log = logging.getLogger(__name__)
-Location = str | PathLike[str]
 _RAW = pa.schema([("text", pa.large_string())])
 _PIECE_LINES = 40_000
 _SHARD_WORDS = 3_000_000
@@ -100,7 +100,7 @@ def lm(spark: Spark, folder: Path, tokenised: Stage, order: int, prune: list[int
 
 
 def build_lm(
-    text: Location | Sequence[Location],
+    text: Locations,
     *,
     out: Location,
     order: int = 5,
