@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from topicmt.cli import inspecting, parts, training, translating
+from topicmt.cli import evaluating, inspecting, parts, training, translating
 from topicmt.errors import InputError
 
 BAD_INPUT, FAILURE = 2, 1
@@ -22,7 +22,7 @@ _COMMANDS: list[Callable[..., None]] = [
     training.train,
     training.tune,
     translating.translate,
-    translating.evaluate,
+    evaluating.evaluate,
     inspecting.topics,
     inspecting.report,
     inspecting.experiment,

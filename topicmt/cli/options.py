@@ -23,6 +23,9 @@ Beam = Annotated[
     int | None, Option(metavar="N", help="Hypotheses a stack. Lower is faster; higher is better.")
 ]
 Threads = Annotated[int | None, Option(metavar="N", help="By default, one for each core.")]
+Glossary = Annotated[
+    Path | None, Option(metavar="FILE", help="Terms that must be translated so: TSV, CSV, xlsx or TBX.")
+]
 Tokenized = Annotated[bool, Option("--tokenized", help="Split on spaces only, and change nothing.")]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="Of text files. By default UTF-8, or as a BOM says.")

@@ -1,17 +1,14 @@
-"""The commands that use a model."""
+"""The command that translates."""
 
 import json
-from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import topicmt
 from topicmt.cli.options import (
     Adapt,
     Beam,
-    Columns,
     Encoding,
     InputText,
     ModelPath,
@@ -62,43 +59,3 @@ def translate(
             else:
                 printed = "\n".join(f"{line}\t{each.score:.4f}\t{each.translation}" for each in best)
             print(printed, file=file, flush=True)
-
-
-def evaluate(
-    model: ModelPath,
-    test: Annotated[str, Argument(metavar="TEST", help="Pairs to translate and compare with.")],
-    adapt: Adapt = None,
-    no_context: Annotated[
-        bool, Option("--no-context", help="Ignore doc_id: each sentence stands alone.")
-    ] = False,
-    out: Annotated[
-        Path | None, Option("-o", "--output", metavar="FILE", help="Also write the translations.")
-    ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one object.")] = False,
-    threads: Threads = None,
-    beam: Beam = None,
-    encoding: Encoding = None,
-    columns: Columns = None,
-) -> None:
-    """Score a model on a test set, with sacreBLEU."""
-    from topicmt.cli.streams import output
-    from topicmt.corpus.files import find_files, reading_of
-
-    translator = topicmt.Translator.load(model, adapt=adapt, beam=beam, threads=threads)
-    reading = reading_of(translator.model.source, translator.model.target, encoding, columns)
-    with output(out, [path for each in find_files(test, reading) for path in each.paths]) as file:
-        scores = asdict(
-            topicmt.evaluate_model(
-                translator, test, context=not no_context, encoding=encoding, columns=columns
-            )
-        )
-        translations = scores.pop("translations")
-        if out:
-            file.writelines(line + "\n" for line in translations)
-    if as_json:
-        print(json.dumps(scores))
-    else:
-        print(
-            f"BLEU {scores['bleu']:.2f}  chrF {scores['chrf']:.2f}  length {scores['length_ratio']:.3f}  "
-            f"({scores['sentences']:,} sentences)\n{scores['signature']}"
-        )
