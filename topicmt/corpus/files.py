@@ -12,7 +12,8 @@ from topicmt.corpus.formats.gettext import read_mo, read_po
 from topicmt.corpus.formats.plain import check_equal_length, read_plain_pair
 from topicmt.corpus.formats.rows import Reading, Row, names_language
 from topicmt.corpus.formats.structured import read_json_lines, read_parquet
-from topicmt.corpus.lines import checked_encoding
+from topicmt.corpus.formats.workbook import read_xlsx
+from topicmt.corpus.lines import checked_encoding, format_suffix, unpacked
 from topicmt.errors import InputError
 from topicmt.store.manifest import MODEL, holds
 from topicmt.text.languages import checked_language
@@ -32,8 +33,9 @@ _READERS: dict[str, Callable[[Path, Reading], Iterator[Row]]] = {
     ".json": read_json_lines,
     ".po": read_po,
     ".mo": read_mo,
+    ".xlsx": read_xlsx,
 }
-_NOT_READ = (".tmx", ".xlf", ".xliff", ".xlsx", ".xls", ".xml", ".zip", ".bz2", ".xz")
+_NOT_READ = (".tmx", ".xlf", ".xliff", ".xls", ".xml", ".zip", ".bz2", ".xz")
 _NOT_A_CORPUS = re.compile(
     r"(readme|licen[cs]e|notice)(\.\w\w)?\.(txt|md)|dataset_infos?\.json|([._]|~\$).*", re.IGNORECASE
 )
@@ -49,14 +51,6 @@ def reading_of(
     return Reading(source, target, checked_encoding(encoding), tuple(names) if names else None)
 
 
-def _unpacked(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
-
-
-def _suffix(path: Path) -> str:
-    return _unpacked(path).suffix.lower()
-
-
 class CorpusFile(NamedTuple):
     paths: tuple[Path, ...]  # one, or the source's and the target's
 
@@ -66,7 +60,7 @@ class CorpusFile(NamedTuple):
     def rows(self, reading: Reading) -> Iterator[Row]:
         if len(self.paths) == 2:
             return read_plain_pair(self.paths[0], self.paths[1], reading.encoding)
-        return _READERS.get(_suffix(self.paths[0]), read_separated)(self.paths[0], reading)
+        return _READERS.get(format_suffix(self.paths[0]), read_separated)(self.paths[0], reading)
 
 
 def _refuse_table_format(folder: Path) -> None:
@@ -85,14 +79,13 @@ def _files_under(folder: Path) -> list[Path]:
 
 
 def _is_side(path: Path, tag: str) -> bool:
-    return names_language(_suffix(path)[1:], tag)
+    return names_language(format_suffix(path)[1:], tag)
 
 
 def _pair_up(paths: list[Path], reading: Reading) -> tuple[list[CorpusFile], list[Path]]:
     """The plain files that differ only in their language suffix, and all the other files."""
     sources, targets = (
-        {_unpacked(path).with_suffix(""): path for path in paths if _is_side(path, tag)}
-        for tag in reading[:2]
+        {unpacked(path).with_suffix(""): path for path in paths if _is_side(path, tag)} for tag in reading[:2]
     )
     pairs = [
         CorpusFile((path, targets[stem])) for stem, path in sources.items() if targets.get(stem, path) != path
@@ -112,14 +105,16 @@ def files_at(location: Path, reading: Reading) -> list[Path]:
         raise InputError(f"{location} is not a regular file. A corpus is read more than once: save it first.")
     beside = location.parent.glob(glob.escape(location.name) + ".*")
     sides = [
-        path for path in beside if _unpacked(path).stem == location.name and _is_either_side(path, reading)
+        path for path in beside if unpacked(path).stem == location.name and _is_either_side(path, reading)
     ]
     if sides and not location.is_dir():
         return sides
     matches = [location] if location.is_dir() else map(Path, glob.glob(str(location), recursive=True))  # noqa: PTH207
     files = [file for path in matches for file in (_files_under(path) if path.is_dir() else [path])]
     return [
-        path for path in files if _suffix(path) in (*_READERS, *_NOT_READ) or _is_either_side(path, reading)
+        path
+        for path in files
+        if format_suffix(path) in (*_READERS, *_NOT_READ) or _is_either_side(path, reading)
     ]
 
 
@@ -134,16 +129,18 @@ def find_files(locations: Locations, reading: Reading) -> list[CorpusFile]:
                 f"or the prefix of two plain files that end in .{reading.source} and .{reading.target}."
             )
         found.update(paths)
-    for folder in {folder for path in found if _suffix(path) == ".parquet" for folder in path.parents}:
+    for folder in {folder for path in found if format_suffix(path) == ".parquet" for folder in path.parents}:
         _refuse_table_format(folder)
     pairs, singles = _pair_up(sorted(found), reading)
     for path in singles:
-        if _suffix(path) in _NOT_READ:
-            raise InputError(f"{path}: {_suffix(path)} files are not read. Convert it to TSV or parquet.")
-        if _is_either_side(path, reading) and "-" not in _suffix(path):  # corpus.de-en holds both
+        if format_suffix(path) in _NOT_READ:
+            raise InputError(
+                f"{path}: {format_suffix(path)} files are not read. Convert it to TSV or parquet."
+            )
+        if _is_either_side(path, reading) and "-" not in format_suffix(path):  # corpus.de-en holds both
             raise InputError(
                 f"{path} is one side of a corpus. Put both sides beside each other and name their prefix, "
-                f"{_unpacked(path).with_suffix('')}."
+                f"{unpacked(path).with_suffix('')}."
             )
     # A compiled catalogue repeats the one beside it.
     singles = [path for path in singles if path.suffix != ".mo" or path.with_suffix(".po") not in found]

@@ -40,23 +40,48 @@ def opened(path: Path) -> Iterator[Any]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def format_suffix(path: Path) -> str:
+    return unpacked(path).suffix.lower()
+
+
+def unpacked(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def _as_text(file: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
+    encoding = encoding or json.detect_encoding(file.peek(4)[:4])  # type: ignore[attr-defined]
+    return io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="\n")
+
+
+def decode_blocks(file: IO[bytes], name: object, encoding: str | None) -> Iterator[str]:
+    """Text in pieces of bounded size, for formats in which a whole file may be one line."""
+    text, line = _as_text(file, encoding), 1
+    try:
+        while block := text.read(1 << 16):
+            if undecoded := not block.isascii() and _UNDECODED.search(block):
+                line += block.count("\n", 0, undecoded.start())
+                raise _undecodable(name, f"line {line}", text.encoding)
+            line += block.count("\n")
+            yield block
+    except UnicodeError as error:
+        raise _undecodable(name, f"line {line} or later", text.encoding) from error
+
+
 def decode_lines(
     file: IO[bytes], name: object, encoding: str | None = None, limit: int = MAX_RECORD_CHARACTERS
 ) -> Iterator[str]:
     """Lines without their ends, as they arrive. Without `encoding`: UTF-8, or what a byte order mark says."""
-    encoding = encoding or json.detect_encoding(file.peek(4)[:4])  # type: ignore[attr-defined]
-    text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="\n")
-    number = 0
+    text, number = _as_text(file, encoding), 0
     try:
         for number, line in enumerate(iter(partial(text.readline, limit + 2), ""), 1):
             line = line.removesuffix("\n").removesuffix("\r")
             if len(line) > limit:
                 raise InputError(f"{name}, line {number}: longer than the limit of {limit:,} characters.")
             if not line.isascii() and _UNDECODED.search(line):
-                raise _undecodable(name, f"line {number}", encoding)
+                raise _undecodable(name, f"line {number}", text.encoding)
             yield line
     except UnicodeError as error:
-        raise _undecodable(name, f"after line {number}", encoding) from error
+        raise _undecodable(name, f"after line {number}", text.encoding) from error
 
 
 def _undecodable(name: object, place: str, encoding: str) -> InputError:

@@ -3,23 +3,28 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, islice
 from pathlib import Path
 from statistics import mode
+from typing import NamedTuple
 
-from topicmt.corpus.formats.rows import Positions, Reading, Row, check_found, find_columns, row_of
+from topicmt.corpus.formats.layout import HEADER_SEARCH_ROWS, Records, is_header, table_rows
+from topicmt.corpus.formats.rows import Reading, Row
 from topicmt.corpus.lines import MAX_RECORD_CHARACTERS, read_lines
 from topicmt.errors import InputError
 
-Records = Iterator[tuple[int, list[str]]]
-_HEADER_SEARCH_ROWS = 30
 _MOST_LINES_IN_A_ROW = 30
 _OPEN_CELL = re.compile(r'"(?:[^"]|"")*+')
 _QUOTED_CELL = re.compile(_OPEN_CELL.pattern + '"')
 _BARS = re.compile(r"(?<!\S)\|\|\|(?!\S)")
 _EXCEL_HINT = re.compile(r"sep=(.)")
-_LANGUAGE_HEADING = re.compile(r"\s*[A-Za-z]{2}([-_][A-Za-z]{2,4})?\s*")
+
+
+class Delimited(NamedTuple):
+    records: Records
+    delimiter: str
+    quoted: bool  # as in CSV
 
 
 def _split_bars(line: str) -> list[str]:
@@ -28,10 +33,11 @@ def _split_bars(line: str) -> list[str]:
     return fields if len(fields) > 1 else line.split("|||")
 
 
-def _split_csv(lines: Iterable[str], delimiter: str, path: Path) -> Records:
+def _split_csv(lines: Iterable[str], delimiter: str, reading: Reading, path: Path) -> Records:
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
-    cleaned = (line.replace("\r", " ").rstrip(" ") + "\n" for line in lines)
-    reader = csv.reader(cleaned, delimiter=delimiter, strict=True, skipinitialspace=True)
+    tidy = not reading.to_translate
+    cleaned = ((line.replace("\r", " ").rstrip(" ") if tidy else line) + "\n" for line in lines)
+    reader = csv.reader(cleaned, delimiter=delimiter, strict=True, skipinitialspace=tidy)
     start = 1
     try:
         for fields in reader:
@@ -75,19 +81,10 @@ def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if needed_quotes and _QUOTED_CELL.fullmatch(cell) else cell
 
 
-def _is_header(fields: list[str], reading: Reading, path: Path) -> bool:
-    """A header names both sides, each in a field of its own."""
-    sides = (
-        {at for at, field in enumerate(fields) if find_columns([field], reading, path)[side] == 0}
-        for side in range(2)
-    )
-    return all(sides) and None not in find_columns(fields, reading, path)[:2]
-
-
 def _csv_delimiter(head: list[str], reading: Reading, path: Path) -> str:
     for line in head:
         for delimiter in ",;\t|":
-            if _is_header(line.split(delimiter), reading, path):
+            if is_header(line.split(delimiter), reading, path):
                 return delimiter
     width = len(reading.columns or "st")
 
@@ -98,79 +95,36 @@ def _csv_delimiter(head: list[str], reading: Reading, path: Path) -> str:
     return max("\t,;", key=lambda delimiter: (rows_that_fit(delimiter), delimiter == ","))
 
 
-def _filled_width(fields: list[str]) -> int:
-    return max((at + 1 for at, field in enumerate(fields) if field.strip()), default=0)
-
-
-def _layout(head: list[tuple[int, list[str]]], reading: Reading, path: Path) -> tuple[Positions, int, int]:
-    """The columns' positions, how many there are, and how many rows at the top are not data."""
-    for at, (_, fields) in enumerate(head[:1] if reading.columns else head):
-        # Under rows that could be pairs, the names of two languages are a pair too.
-        could_be_pair = any(_filled_width(above) > 1 for _, above in head[:at]) and not any(
-            _LANGUAGE_HEADING.fullmatch(field) or field.strip().lower() == "source" for field in fields
-        )
-        if not could_be_pair and _is_header(fields, reading, path):
-            return find_columns(fields, reading, path), len(fields), at + 1
-    if reading.columns:
-        positions = find_columns(reading.columns, reading, path)
-        return check_found(positions, reading.columns, reading, "--columns"), len(reading.columns), 0
-    line, first = next((record for record in head if len(record[1]) > 1), head[0])
-    if len(set(first)) > 1 and "".join(first).isascii():
-        positions = find_columns(first, reading, path)
-        if positions[:2] != (None, None) or all(map(_LANGUAGE_HEADING.fullmatch, first)):
-            check_found(positions, first, reading, f"{path}, line {line}")
-    if len(first) == 1 or _filled_width(first) > 2:
-        remedy = f"Add a header, or name the fields: --columns score,doc_id,{reading.source},{reading.target}"
-        if len(first) == 1:
-            remedy = "A corpus has a source and a target on each line, or is the prefix of two plain files."
-        shown = [field[:60] for field in first[:8]]
-        raise InputError(
-            f"{path} has no header, and line {line} has {len(first)} field(s): {shown}. {remedy}"
-        )
-    return (0, 1, None, None), 2, 0
-
-
-def _rows(records: Records, reading: Reading, path: Path) -> Iterator[Row]:
-    records = (record for record in records if any(map(str.strip, record[1])))
-    head = list(islice(records, _HEADER_SEARCH_ROWS))
-    if not head:
-        return
-    positions, width, above_data = _layout(head, reading, path)
-    header = head[above_data - 1][1] if above_data else None
-    for line, fields in chain(head[above_data:], records):
-        if fields == header:  # files joined end to end
-            continue
-        row = row_of(line, fields, positions)
-        too_many = len(fields) > width and _filled_width(fields) > width
-        yield row._replace(rejected="more fields than columns") if too_many else row
-
-
-def _read(
-    path: Path, reading: Reading, split: Callable[[list[str], Iterable[str]], Records]
-) -> Iterator[Row]:
+def _head_and_lines(path: Path, reading: Reading) -> tuple[list[str], Iterable[str]]:
     lines = read_lines(path, reading.encoding)
-    head = list(islice(lines, _HEADER_SEARCH_ROWS))
+    head = list(islice(lines, HEADER_SEARCH_ROWS))
     if len(head) == 1 and head[0].count("\r") > 1:
         raise InputError(f"{path}: its lines end in CR alone. Save it with LF or CRLF line ends.")
-    if head and _EXCEL_HINT.fullmatch(head[0]):
+    if head and _EXCEL_HINT.fullmatch(head[0]) and not reading.to_translate:
         head[0] = ""
-    return _rows(split(head, chain(head, lines)), reading, path)
+    return head, chain(head, lines)
+
+
+def split_csv(path: Path, reading: Reading) -> Delimited:
+    head, lines = _head_and_lines(path, reading)
+    delimiter = _csv_delimiter(head, reading, path)
+    return Delimited(_split_csv(lines, delimiter, reading, path), delimiter, True)
+
+
+def split_separated(path: Path, reading: Reading) -> Delimited:
+    """Fields parted by tabs or by bars. Under a quoted header, every cell is read as in CSV."""
+    head, lines = _head_and_lines(path, reading)
+    if not reading.to_translate and sum("|||" in line for line in head) > sum("\t" in line for line in head):
+        return Delimited(enumerate(map(_split_bars, lines), 1), "|||", False)
+    if any(line.startswith('"') and is_header(line.split("\t"), reading, path) for line in head):
+        return Delimited(_split_csv(lines, "\t", reading, path), "\t", True)
+    tabs = mode([line.count("\t") for line in head if "\t" in line] or [1])
+    return Delimited(_split_tabs(lines, tabs), "\t", False)
 
 
 def read_csv(path: Path, reading: Reading) -> Iterator[Row]:
-    return _read(
-        path, reading, lambda head, lines: _split_csv(lines, _csv_delimiter(head, reading, path), path)
-    )
+    return table_rows(split_csv(path, reading).records, reading, path)
 
 
 def read_separated(path: Path, reading: Reading) -> Iterator[Row]:
-    """Fields parted by tabs or by bars. Under a quoted header, every cell is read as in CSV."""
-
-    def split(head: list[str], lines: Iterable[str]) -> Records:
-        if sum("|||" in line for line in head) > sum("\t" in line for line in head):
-            return enumerate(map(_split_bars, lines), 1)
-        if any(line.startswith('"') and _is_header(line.split("\t"), reading, path) for line in head):
-            return _split_csv(lines, "\t", path)
-        return _split_tabs(lines, mode([line.count("\t") for line in head if "\t" in line] or [1]))
-
-    return _read(path, reading, split)
+    return table_rows(split_separated(path, reading).records, reading, path)

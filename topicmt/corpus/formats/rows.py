@@ -1,8 +1,7 @@
 """What every reader yields, and which of a file's columns go where."""
 
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from topicmt.errors import InputError
@@ -26,8 +25,14 @@ class Reading(NamedTuple):
     encoding: str | None = None
     columns: tuple[str, ...] | None = None
     tokenized: bool = False
+    to_translate: bool = False  # a table then needs no target column, and its cells keep their spaces
+
+    def needed(self) -> tuple[str, ...]:
+        """The languages that a file must hold."""
+        return (self.source,) if self.to_translate else (self.source, self.target)
 
 
+UNTRANSLATED, UNREVIEWED, MACHINE_MADE = "untranslated", "needs review", "machine translation"
 _ROLE_NAMES = (
     ("source", "src", "source_text", "text"),
     ("target", "tgt", "trg", "target_text"),
@@ -49,7 +54,7 @@ def names_language(name: str, tag: str) -> bool:
     return name == _plain(tag) or bool(regional and language_of(name) == language_of(tag))
 
 
-def find_columns(names: Sequence[str], reading: Reading, path: Path) -> Positions:
+def find_columns(names: Sequence[str], reading: Reading, path: object) -> Positions:
     positions = []
     for aliases, tag in zip(_ROLE_NAMES, (reading.source, reading.target, None, None), strict=True):
         found = []
@@ -74,8 +79,33 @@ def is_other_variant(one: str, other: str) -> bool:
     return len(set(variants)) == 2
 
 
+def same_language(tag: str, wanted: str) -> bool:
+    return language_of(tag) == language_of(wanted) and not is_other_variant(tag, wanted)
+
+
+def find_sides(tags: Sequence[str], reading: Reading, place: object) -> Positions:
+    """Which of a unit's language tags is the source's, and which the target's. An exact match wins."""
+    plain = [_plain(tag) for tag in tags]
+    sides = []
+    for role, wanted, other in (("source", *reading[:2]), ("target", *reading[1::-1])):
+        near = {tag for tag in plain if same_language(tag, wanted) and tag != _plain(other)}
+        found = sorted(near & {_plain(wanted)} or near)
+        if len(found) > 1:
+            listed = " and ".join(tags[plain.index(tag)] for tag in found)
+            raise InputError(f"{place}: {listed} could each be the {role}. Give --{role} in full.")
+        sides.append(plain.index(found[0]) if found else None)
+    return sides[0], None if sides[0] == sides[1] else sides[1]
+
+
+def no_such_languages(place: object, tags: Iterable[str], reading: Reading) -> InputError:
+    return InputError(
+        f"{place} is in {', '.join(sorted(tags)[:12]) or 'no named language'}, and has nothing from "
+        f"{reading.source} to {reading.target}. Check the languages, or leave the file out."
+    )
+
+
 def check_found(positions: Positions, names: Sequence[str], reading: Reading, place: object) -> Positions:
-    for position, tag, role in zip(positions, reading[:2], ("source", "target"), strict=False):
+    for position, tag, role in zip(positions, reading.needed(), ("source", "target"), strict=False):
         if position is None:
             raise InputError(
                 f"{place}: no column is named {tag!r} or {role!r}; there are {list(names)[:12]}. "
