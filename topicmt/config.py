@@ -29,6 +29,19 @@ class CorpusSettings(_Section):
     """The most pairs in one task, where a long pair counts for several. A task's memory grows with it."""
 
 
+class TextSettings(_Section):
+    consistent: bool = True
+    """An ASCII string splits within Chinese or Japanese as it does in English. Or else it stays whole."""
+    sharing: bool = True
+    """Numbers, identifiers, names and the like that both sides have are trained on as a token a kind."""
+    casing: Literal["first-word", "lm", "translation"] = "first-word"
+    """Rules keep their case; or the output is in lower case until an LM or a translation model cases it."""
+    segmenter: Literal["library", "optimised"] = "library"
+    """For a Chinese or Japanese source: jieba or MeCab, or longest match in a lexicon fitted on dev."""
+    split_compounds: bool = True
+    """From German, Dutch or a Scandinavian language, an unknown word is read as known ones if it can be."""
+
+
 class TopicSettings(_Section):
     clusters: int | None = Field(default=None, ge=1, le=1000)
     """How many clusters to make. By default it follows from the corpus's size."""
@@ -142,6 +155,7 @@ class Config(_Section):
     """The settings of `topicmt train`: a TOML file with these tables, or `--set table.key=value`."""
 
     corpus: CorpusSettings = CorpusSettings()
+    text: TextSettings = TextSettings()
     topics: TopicSettings = TopicSettings()
     adapt: AdaptSettings = AdaptSettings()
     align: AlignSettings = AlignSettings()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmt.corpus.sentences import Sentences
+from topicmt.native.grouping import offsets_of
 from topicmt.native.jit import Array
 from topicmt.store.arrays import load_arrays
 
@@ -30,6 +31,27 @@ class Links(NamedTuple):
 
 def load_links(folder: Path) -> Links:
     return Links(*load_arrays(folder, Links._fields))
+
+
+def with_shared_links(source: Sentences, target: Sentences, links: Links, shared: Links) -> Links:
+    """Link each shared token to its twin. The aligner sees only their kind, so it may have mixed them up.
+
+    A token's other links stay only if the aligner had found the twin too.
+    """
+    in_source, in_target = links.positions(source, target)
+    twin_source, twin_target = shared.positions(source, target)
+    twin_of_source, twin_of_target = np.full(len(source.words), -1), np.full(len(target.words), -1)
+    twin_of_source[twin_source], twin_of_target[twin_target] = twin_target, twin_source
+    found = twin_of_source[in_source] == in_target
+    source_holds, target_holds = twin_of_source < 0, twin_of_target < 0
+    has_word = source_holds[in_source] | target_holds[in_target]
+    source_holds[in_source[found]] = target_holds[in_target[found]] = True
+    kept = has_word & source_holds[in_source] & target_holds[in_target]
+    pairs = np.concatenate([links.pairs[kept], shared.pairs])
+    sentences = np.concatenate([links.sentence_of_link()[kept], shared.sentence_of_link()])
+    keys = sentences << 32 | pairs["source"].astype(np.int64) << 16 | pairs["target"]
+    sizes = np.bincount(sentences, minlength=len(links.offsets) - 1)
+    return Links(pairs[np.argsort(keys, kind="stable")], offsets_of(sizes))
 
 
 def jump_lengths(source: Sentences, target: Sentences, links: Links) -> Array:

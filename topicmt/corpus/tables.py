@@ -32,6 +32,7 @@ _KEYS = [
     _field("id", pa.uint64(), "A hash of the pair's normalised text. It is the same in every run."),
     _field("document", pa.uint64(), "A hash of doc_id, or of the run of lines that stands in for one."),
 ]
+_IDS, _POSITIONS = pa.large_list(pa.int32()), pa.large_list(pa.int16())
 _REASON = _field("reason", pa.string(), "Why the pair was left out.")
 
 RAW = pa.schema([*_PLACE, *_RAW_TEXT, *_LABELS, _REASON.with_nullable(True), ("run", pa.uint64())])
@@ -42,8 +43,12 @@ CORPUS = pa.schema(
         *_KEYS,
         *_PLACE,
         *_LABELS,
-        _field("source", pa.large_list(pa.int32()), "Ids in the source vocabulary, first word true-cased."),
-        _field("target", pa.large_list(pa.int32()), "Ids in the target vocabulary, first word true-cased."),
+        _field("source_written", _IDS, "Ids in the source vocabulary, first word true-cased."),
+        _field("target_written", _IDS, "Ids in the target vocabulary, first word true-cased."),
+        _field("source", _IDS, "As trained on: with common tokens for those that are shared."),
+        _field("target", _IDS, "As trained on: with common tokens, and in lower case if a caser follows."),
+        _field("shared_source", _POSITIONS, "Where each shared token stands in the source, from 0."),
+        _field("shared_target", _POSITIONS, "Where the same token stands in the target."),
         _field("target_spaced", pa.large_list(pa.bool_()), "Whether a space stood before each target token."),
     ]
 )

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topicmt.native.jit import Array, kernel
-from topicmt.rules.table import ORIENTATIONS
+from topicmt.native.jit import Array
 
 # The features that every model has. Those of its rule table follow them.
 COMMON_FEATURES = (
@@ -19,7 +18,7 @@ COMMON_FEATURES = (
 LM, DISTORTION, BACKWARD, FORWARD, WORDS, PHRASES, COPIED = 0, 1, 2, 5, 8, 9, 10
 TABLE_FEATURES_START = len(COMMON_FEATURES)
 
-COPY = -1  # the `rule` of an option that passes a word through
+COPY, TERM = -1, -2  # the `rule` of an option that passes a word through, and of a glossary term's
 OPTION = np.dtype(
     [
         ("rule", "i8"),
@@ -41,6 +40,7 @@ class Options(NamedTuple):
     # takes one each way; the LM and distortion columns are the search's alone.
     features: Array
     words: Array
+    origins: Array  # like `words`: which of the input's own words each one stands for, if any
 
 
 def new_options(count: int, features: int, max_target_length: int) -> Options:
@@ -48,26 +48,5 @@ def new_options(count: int, features: int, max_target_length: int) -> Options:
         np.empty(count, OPTION),
         np.zeros((count, features), np.float32),
         np.empty(count * max_target_length, np.int32),
+        np.empty(count * max_target_length, np.int32),
     )
-
-
-@kernel
-def add_copies(options: Options, count: int, copies: Array, orientation_scores: Array) -> int:
-    """Let each word that has no rule of its own pass through, as its id in `copies`. Returns the options."""
-    used_words = options.records[count - 1].first_word + options.records[count - 1].length if count else 0
-    rules, row = options.records[:count], 0
-    for position in range(len(copies)):
-        while row < len(rules) and rules[row].start < position:
-            row += 1
-        if row < len(rules) and rules[row].start == position and rules[row].end == position + 1:
-            continue
-        option, features = options.records[count], options.features[count]
-        option.rule, option.shape, option.start, option.end = COPY, 1, position, position + 1
-        option.first_word, option.length, options.words[used_words] = used_words, 1, copies[position]
-        for feature in range(len(features)):
-            features[feature] = 0
-        features[WORDS] = features[PHRASES] = features[COPIED] = 1
-        for way in range(2 * ORIENTATIONS):
-            features[BACKWARD + way] = orientation_scores[way]
-        count, used_words = count + 1, used_words + 1
-    return count

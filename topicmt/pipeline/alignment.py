@@ -10,12 +10,13 @@ import numpy as np
 
 from topicmt.align.cells import merge_counts
 from topicmt.align.expectation import Aligner, decode, expect
-from topicmt.align.links import confidences, jump_lengths
+from topicmt.align.links import LINK, Links, confidences, jump_lengths, with_shared_links
 from topicmt.align.parameters import Side, Totals, maximise, no_totals, with_forms
 from topicmt.align.words import Forms, extended, forms_of, twins_of
 from topicmt.config import AlignSettings
 from topicmt.corpus.sentences import Sentences
 from topicmt.corpus.vocabulary import Vocabulary
+from topicmt.native.grouping import records
 from topicmt.native.jit import Array
 from topicmt.pipeline.exchange import Exchange
 from topicmt.pipeline.ingest import Corpus
@@ -62,6 +63,10 @@ def _decode(folder: Path, corpus: Corpus, iteration: int, threshold: float, shar
     source, target = _forms(folder, corpus, shard)
     links, posteriors = decode(source, target, *_load(folder, iteration, True), threshold)
     confidence = confidences(source, target, links, posteriors)
+    in_source, in_target = (corpus.text(shard, f"shared_{side}") for side in SIDES)
+    if len(in_source.words):
+        shared = Links(records(LINK, source=in_source.words, target=in_target.words), in_source.offsets)
+        links = with_shared_links(source, target, links, shared)
     save_arrays(part_of(folder, "links", shard), **links._asdict(), confidences=confidence)
     return jump_lengths(source, target, links)
 

@@ -37,7 +37,9 @@ _PAIRS_PER_SQUARED_CLUSTER = 400
 
 def _count_terms(folder: Path, corpus: Corpus, exchange: Exchange, shard: int) -> None:
     documents = read_column(corpus.path(shard), "document")
-    counts = count_terms(corpus.text(shard, "source"), documents, load_array(folder / "words", "terms"))
+    counts = count_terms(
+        corpus.text(shard, "source_written"), documents, load_array(folder / "words", "terms")
+    )
     exchange.send(shard, counts, sections_of(counts["document"], exchange.receivers))
     keys, rows = np.unique(documents, return_index=True)
     places = read_table(corpus.path(shard), ["doc_id", "file", "line"]).take(rows).to_pylist()

@@ -57,7 +57,7 @@ def _invert(folder: Path, corpus: Corpus, clustered: Stage, exchanges: list[Exch
     owners = np.repeat(np.arange(len(bags.keys)), np.diff(bags.offsets))
     _send(folder, clustered, exchanges[0], shard, first, len(bags.keys), (bags.terms, owners, bags.counts))
 
-    texts = {side: corpus.text(shard, side) for side in SIDES}
+    texts = {side: corpus.text(shard, f"{side}_written") for side in SIDES}
     pairs = len(texts["source"].offsets) - 1
     counted = count_terms(texts["source"], np.arange(pairs), load_array(folder / "out", "terms"))
     columns = counted["term"], counted["document"].astype(np.int64), counted["count"]

@@ -9,8 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from topicmt.corpus.encoding import LocalText, arrow_words, encode_globally, merge_vocabularies, true_case_ids
+from topicmt.corpus.common_tokens import load_common_tokens
+from topicmt.corpus.encoding import (
+    LocalText,
+    arrow_words,
+    encode_globally,
+    ids_in,
+    merge_vocabularies,
+    true_case_ids,
+)
 from topicmt.corpus.sentences import FIRST_WORD, Sentences
+from topicmt.corpus.sharing import NO_TWINS, Twins, choose_common_tokens, common_vocabulary, share
 from topicmt.corpus.tables import (
     CORPUS,
     REJECTS,
@@ -95,15 +104,22 @@ def _shard_bounds(pieces: list[Path], most_pairs: int) -> list[int]:
 
 
 def _rows_of_piece(folder: Path, piece: Path, rows: np.ndarray, reason: str) -> pa.Table:
-    table = read_table(piece / "rows.parquet").take(rows)
-    excluded = np.isin(table["id"].to_numpy(), load_array(folder / "lookups", "excluded"))
+    table, lookups = read_table(piece / "rows.parquet").take(rows), folder / "lookups"
+    excluded = np.isin(table["id"].to_numpy(), load_array(lookups, "excluded"))
     reasons = pc.coalesce(table["reason"], pc.if_else(excluded, reason, None))
     table = table.drop_columns("reason").append_column("reason", reasons)
-    for side in SIDES:
-        local, vocabulary = LocalText.load(piece / side), Vocabulary.load(folder / f"{side}_vocabulary")
-        text = encode_globally(local, vocabulary, load_array(folder / "lookups", side))
-        table = table.append_column(f"{side}_ids", list_column(*text).take(rows))
-    return table.append_column("target_spaced", list_column(local.spaced, text.offsets).take(rows))
+    local = [LocalText.load(piece / side) for side in SIDES]
+    source, target = (
+        encode_globally(text, Vocabulary.load(folder / f"{side}_vocabulary"), load_array(lookups, side))
+        for text, side in zip(local, SIDES, strict=True)
+    )
+    twins = Twins.load(piece / "twins") if (piece / "twins").exists() else NO_TWINS
+    trained_target = target.mapped(load_array(lookups, "trained_target"))
+    shared = share(source, trained_target, twins, load_common_tokens(folder / "words"))
+    columns = {"source_written": source, "target_written": target, **shared}
+    for name, column in (columns | {"target_spaced": (local[1].spaced, target.offsets)}).items():
+        table = table.append_column(f"{name}_ids" if name in SIDES else name, list_column(*column).take(rows))
+    return table
 
 
 def _write_shard(
@@ -130,27 +146,60 @@ def describe_shard(number: int, table: pa.Table) -> dict[str, Any]:
     }
 
 
-def ingest(
-    spark: Spark, folder: Path, tokenised: Stage, excluded: list[int], reason: str, shard_pairs: int
-) -> dict[str, Any]:
-    """Pairs whose ids are `excluded` are left out, for `reason`."""
-    pieces, rows = tokenised.summary["pieces"], sum(tokenised.summary["rows"])
-    if rows == 0:
-        return {"read": 0, "pairs": 0, "left_out": {}, "shards": []}
-    lookups = {"excluded": np.array(excluded, np.uint64)}
-    for side in SIDES:
-        vocabulary = merge_vocabularies(
-            LocalText.load(tokenised.folder / piece / side).vocabulary for piece in pieces
-        )
+def _vocabularies(pieces: list[Path], has_twins: bool, lower_cased: bool) -> tuple[Vocabulary, Vocabulary]:
+    source, target = (
+        merge_vocabularies(LocalText.load(piece / side).vocabulary for piece in pieces) for side in SIDES
+    )
+    if lower_cased:
+        lowered = sorted({word.lower() for word in target.words()[FIRST_WORD:]})
+        target = merge_vocabularies([target, Vocabulary.of(lowered)])
+    if has_twins:
+        common = common_vocabulary(source)
+        source, target = merge_vocabularies([source, common]), merge_vocabularies([target, common])
+    return source, target
+
+
+def _save_words(folder: Path, tokenised: Stage, excluded: list[int], lower_cased: bool) -> None:
+    """The vocabularies, and what tasks and the model need to know of each word."""
+    pieces, has_twins = (
+        [tokenised.folder / piece for piece in tokenised.summary["pieces"]],
+        tokenised.summary["has_twins"],
+    )
+    source, target = _vocabularies(pieces, has_twins, lower_cased)
+    for side, vocabulary in zip(SIDES, (source, target), strict=True):
         vocabulary.save(folder / f"{side}_vocabulary")
-        lookups[side] = true_case_ids(vocabulary)
         columns = {
             "id": np.arange(FIRST_WORD, len(vocabulary)),
             "word": arrow_words(vocabulary),
             "count": vocabulary.counts[FIRST_WORD:],
         }
         write_table(folder / f"{side}_vocabulary.parquet", pa.table(columns), VOCABULARY)
-    save_arrays(folder / "lookups", **lookups)
+    twins = [Twins.load(piece / "twins") for piece in pieces if has_twins]
+    save_arrays(folder / "words", **choose_common_tokens(source, target, twins)._asdict())
+    trained = ids_in(target, [word.lower() for word in target.words()]) if lower_cased else range(len(target))
+    save_arrays(
+        folder / "lookups",
+        excluded=np.array(excluded, np.uint64),
+        source=true_case_ids(source),
+        target=true_case_ids(target),
+        trained_target=np.array(trained, np.int32),
+    )
+
+
+def ingest(
+    spark: Spark,
+    folder: Path,
+    tokenised: Stage,
+    excluded: list[int],
+    reason: str,
+    shard_pairs: int,
+    lower_cased: bool = False,
+) -> dict[str, Any]:
+    """Pairs whose ids are `excluded` are left out, for `reason`. `lower_cased` is said of the target."""
+    pieces, rows = tokenised.summary["pieces"], sum(tokenised.summary["rows"])
+    if rows == 0:
+        return {"read": 0, "pairs": 0, "left_out": {}, "shards": []}
+    _save_words(folder, tokenised, excluded, lower_cased)
     bounds = _shard_bounds([tokenised.folder / piece for piece in pieces], shard_pairs)
     shards = spark.map(_write_shard, range(len(bounds) - 1), folder, tokenised, bounds, reason)
     left_out: Counter[str] = sum((shard.pop("left_out") for shard in shards), Counter())

@@ -20,12 +20,20 @@ from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.stages import Stage
 from topicmt.store.arrays import join_arrays
 from topicmt.store.description import Description, Search
-from topicmt.translate.model import CLUSTERS, POOLED, cluster_folder
+from topicmt.store.manifest import write_json
+from topicmt.translate.casing import CASING
+from topicmt.translate.model import CLUSTERS, POOLED, SEGMENTER, cluster_folder
 
 _FEATURES = (*COMMON_FEATURES, *RULE_FEATURES, *TOPIC_RULE_FEATURES, *TOPIC_LM_FEATURES)
 REJECTS_FILE = "rejects.parquet"
 _SHARE_OF_JUMPS_ALLOWED = 0.9
 _DISTORTION_LIMITS = (9, 16)  # below 9, even languages of like word order lose BLEU
+
+
+class Casing(NamedTuple):
+    pairs: Corpus
+    rules: Stage
+    lm: Stage
 
 
 class Built(NamedTuple):
@@ -38,6 +46,8 @@ class Built(NamedTuple):
     cluster_models: Stage
     indexed: Stage
     own_rules: dict[int, tuple[Corpus, Stage]]  # by cluster, where each was aligned alone
+    casing: Casing | None
+    segmenter: tuple[str, ...]  # its lexicon, unless it is the library's
 
 
 def distortion_limit(jump_lengths: list[int]) -> int:
@@ -75,6 +85,13 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
         built.cluster_models.folder / "clusters", out / CLUSTERS, ignore=shutil.ignore_patterns(".*")
     )
     shutil.copytree(built.indexed.folder / "out", pooled / "retrieval")
+    shutil.copytree(corpus.folder / "words", pooled / "words")
+    if built.segmenter:
+        write_json(pooled / SEGMENTER, built.segmenter)
+    if casing := built.casing:
+        _join_rules(casing.rules, casing.pairs.shards, pooled / CASING / "rules")
+        join_language_model(casing.lm.folder, casing.lm.summary["sections"], pooled / CASING / "lm")
+        shutil.copytree(casing.pairs.stage.folder / "words", pooled / CASING / "words")
     for number, (own, rules) in built.own_rules.items():
         _join_rules(rules, own.shards, cluster_folder(out, number) / "own_rules")
     with pq.ParquetWriter(out / REJECTS_FILE, REJECTS) as rejects:

@@ -14,10 +14,11 @@ from topicmt.corpus.cleaning import TOO_LONG, check_direction, pair_key, reason_
 from topicmt.corpus.encoding import encode_locally
 from topicmt.corpus.files import CorpusFile
 from topicmt.corpus.formats.rows import Reading
+from topicmt.corpus.sharing import find_twins
 from topicmt.corpus.tables import KEYED, RAW, read_table, write_table
 from topicmt.fingerprint import file_checksum, text_key
 from topicmt.pipeline.spark import Spark
-from topicmt.text.tokenising import MAX_LINE_CHARACTERS, splitter
+from topicmt.text.tokenising import MAX_LINE_CHARACTERS, PLAIN, Splitting, Tokeniser, splitter
 
 SIDES = ("source", "target")
 _BYTES_PER_TASK = 1 << 24  # small files are read together
@@ -57,9 +58,18 @@ def _read(
     return pieces
 
 
-def _tokenise(folder: Path, reading: Reading, settings: CorpusSettings, piece: str) -> int:
+def splitters(reading: Reading, splitting: Splitting) -> tuple[Tokeniser, Tokeniser]:
+    return (
+        splitter(reading.source, reading.tokenized, splitting),
+        splitter(reading.target, reading.tokenized, splitting.of_target()),
+    )
+
+
+def _tokenise(
+    folder: Path, reading: Reading, settings: CorpusSettings, splitting: Splitting, piece: str
+) -> int:
     table = read_table(folder / "raw" / piece)
-    split_source, split_target = (splitter(tag, reading.tokenized) for tag in reading[:2])
+    split_source, split_target = splitters(reading, splitting)
     sources, targets, reasons, ids = [], [], [], []
     for source, target, reason in zip(*(table[name].to_pylist() for name in (*SIDES, "reason")), strict=True):
         if max(len(source), len(target)) > MAX_LINE_CHARACTERS:
@@ -70,8 +80,11 @@ def _tokenise(folder: Path, reading: Reading, settings: CorpusSettings, piece: s
         ids.append(pair_key(source, target))
         sources.append([] if reason else source)
         targets.append([] if reason else target)
-    for side, sentences in zip(SIDES, (sources, targets), strict=True):
-        encode_locally(sentences).save(folder / piece / side)
+    texts = encode_locally(sources), encode_locally(targets)
+    for side, text in zip(SIDES, texts, strict=True):
+        text.save(folder / piece / side)
+    if splitting.sharing:
+        find_twins(*texts).save(folder / piece / "twins")
     documents = [
         run if doc_id is None else text_key(doc_id)
         for doc_id, run in zip(table["doc_id"].to_pylist(), table["run"].to_pylist(), strict=True)
@@ -90,6 +103,7 @@ def tokenise(
     checksums: Any,
     reading: Reading,
     settings: CorpusSettings,
+    splitting: Splitting = PLAIN,
 ) -> dict[str, Any]:
     """`checksums` are the files': they tie this stage's address to their content."""
     batches: list[list[tuple[str, CorpusFile]]] = []
@@ -102,9 +116,9 @@ def tokenise(
         size += file.size()
     of_batches = spark.map(_read, list(enumerate(batches)), folder, reading, settings.lines_per_document)
     pieces = list(chain.from_iterable(of_batches))
-    rows = spark.map(_tokenise, pieces, folder, reading, settings)
+    rows = spark.map(_tokenise, pieces, folder, reading, settings, splitting)
     shutil.rmtree(folder / "raw", ignore_errors=True)
-    return {"pieces": pieces, "rows": rows}
+    return {"pieces": pieces, "rows": rows, "has_twins": splitting.sharing}
 
 
 def checksums_of(files: Sequence[CorpusFile]) -> dict[str, list[str]]:

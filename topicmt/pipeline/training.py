@@ -2,99 +2,46 @@
 
 import logging
 import shutil
+import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from topicmt.config import Config, load_config
-from topicmt.corpus.cleaning import HELD_OUT, IN_DEV, pair_key, read_evaluation_set
+from topicmt.align.lexicon import Lexicon
+from topicmt.config import TuneSettings, load_config
+from topicmt.corpus.cleaning import HELD_OUT, IN_DEV, read_evaluation_set
 from topicmt.corpus.files import Locations, find_files, reading_of
-from topicmt.corpus.formats.rows import Reading, Row
+from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.errors import InputError
-from topicmt.pipeline.alignment import align
-from topicmt.pipeline.cluster_models import cluster_models
-from topicmt.pipeline.clustering import cluster
-from topicmt.pipeline.extraction import extract
 from topicmt.pipeline.held_out import hold_out
-from topicmt.pipeline.indexing import index
-from topicmt.pipeline.ingest import Corpus, describe, ingest
-from topicmt.pipeline.language_model import lm, warn_of_fallback
-from topicmt.pipeline.lexicon import lexicon
+from topicmt.pipeline.ingest import describe
+from topicmt.pipeline.language_model import warn_of_fallback
 from topicmt.pipeline.packaging import REJECTS_FILE, Built, package
-from topicmt.pipeline.reading import checksums_of, tokenise
-from topicmt.pipeline.selection import select
+from topicmt.pipeline.plan import Inputs, Plan
+from topicmt.pipeline.reading import splitters
+from topicmt.pipeline.segmenter import optimised_lexicon
 from topicmt.pipeline.spark import Spark
-from topicmt.pipeline.stages import Stage, Work, working_in
-from topicmt.pipeline.whole_documents import find_documents, whole_documents
+from topicmt.pipeline.stages import Work, working_in
+from topicmt.pipeline.whole_documents import find_documents
 from topicmt.store.manifest import MODEL, RUN_RECORD, write_json
 from topicmt.store.publishing import check_replaceable, publishing
-from topicmt.text.tokenising import splitter
+from topicmt.text.languages import UNSPACED, checked_language
+from topicmt.text.tokenising import PLAIN
+from topicmt.translate.casing import CASING
 from topicmt.translate.model import Model
-from topicmt.tune.tuning import tune_weights
+from topicmt.tune.tuning import Tuned, tune_caser, tune_weights
 
 log = logging.getLogger(__name__)
 STAGES = ("ingest", "cluster", "align", "extract", "lm")
-
-
-class _Plan:
-    """Each stage of one run, with the stages that it needs."""
-
-    def __init__(self, work: Work, corpus: Corpus, whole: Stage | None, config: Config) -> None:
-        self._run, self._corpus, self._whole, self._config = work.run, corpus, whole, config
-
-    def ingest(self) -> Stage:
-        return self._corpus.stage
-
-    def cluster(self) -> Stage:
-        return self._run(cluster, self._corpus, self._whole, self._config.topics)
-
-    def align(self) -> Stage:
-        return self._run(align, self._corpus, self._config.align)
-
-    def lexicon(self) -> Stage:
-        return self._run(lexicon, self._corpus, self.cluster(), self.align())
-
-    def extract(self) -> Stage:
-        return self._run(
-            extract, self._corpus, self.cluster(), self.align(), self.lexicon(), self._config.rules
-        )
-
-    def lm(self) -> Stage:
-        return self._run(lm, self._corpus, self._config.lm)
-
-    def _aligned_alone(self, number: int) -> tuple[Corpus, Stage]:
-        own = Corpus(self._run(select, self._corpus, self.cluster(), number))
-        aligned = self._run(align, own, self._config.align)
-        counted = self._run(lexicon, own, self.cluster(), aligned)
-        return own, self._run(extract, own, self.cluster(), aligned, counted, self._config.rules)
-
-    def everything(self) -> Built:
-        clustered = self.cluster()
-        indexed, counted, rules, pooled_lm = (
-            self._run(index, self._corpus, clustered),
-            self.lexicon(),
-            self.extract(),
-            self.lm(),
-        )
-        by_cluster = self._run(cluster_models, self._corpus, clustered, counted, rules)
-        alone = clustered.summary["clusters"] if self._config.adapt.alignment == "own" else []
-        own_rules = {
-            number: self._aligned_alone(number) for number, each in enumerate(alone) if each["pairs"]
-        }
-        return Built(
-            self._corpus, clustered, self.align(), counted, rules, pooled_lm, by_cluster, indexed, own_rules
-        )
-
-
-def _pair_keys(rows: Sequence[Row], reading: Reading) -> list[int]:
-    source, target = (splitter(tag, reading.tokenized) for tag in reading[:2])
-    return sorted({pair_key(source(row.source), target(row.target)) for row in rows})
+_TRIAL_TUNING = TuneSettings(rounds=2)  # enough to set the length, which segmenting changes
 
 
 @contextmanager
@@ -111,6 +58,38 @@ def _as_files(corpus: Locations | DataFrame, work: Work) -> Iterator[Locations]:
         part.rename(folder / f"part-{number:05}.parquet")
     yield folder
     shutil.rmtree(folder)
+
+
+def _with_optimised_segmenter(plan: Plan) -> tuple[Plan, list[float]]:
+    if not plan.dev:
+        raise InputError("text.segmenter=optimised needs pairs to judge by. Give --dev.")
+
+    def trial(words: tuple[str, ...]) -> tuple[float, Vocabulary, Lexicon]:
+        with tempfile.TemporaryDirectory(dir=plan.work.folder) as folder:
+            built = replace(plan, segmenter=words).everything()
+            package(built, plan.config, plan.inputs.reading, {}, Path(folder))
+            model = Model(folder)
+            tuned = tune_weights(model, plan.dev, _TRIAL_TUNING, "none")
+        return max(tuned.bleu_by_round), model.source_vocabulary, model.lexicon
+
+    words, scores = optimised_lexicon(plan.corpus.vocabulary("source"), trial)
+    return replace(plan, segmenter=words), scores
+
+
+def _tune(plan: Plan, model: Model) -> dict[str, list[float]]:
+    """Returns the dev set's token BLEU by round, for each set of weights."""
+    tunings: dict[str, Callable[[], Tuned]] = {
+        mode: partial(tune_weights, model, plan.dev, plan.config.tune, mode)
+        for mode in ("none", plan.config.adapt.mode)
+    }
+    if plan.config.text.casing == "translation":
+        tunings[CASING] = partial(tune_caser, model, plan.dev, plan.config.tune)
+    scores = {}
+    for name, tuning in tunings.items():
+        with plan.work.timing(f"tune {name}"):
+            weights, scores[name] = tuning()
+        model.save_weights(weights, name)
+    return scores
 
 
 def _summarise(built: Built, out: Path, tuned: bool) -> None:
@@ -160,7 +139,10 @@ def train(
         raise InputError(f"{until!r} is not a stage. The stages are {', '.join(STAGES)}.")
     check_replaceable(out, MODEL)
     dev_rows = [] if dev is None else read_evaluation_set(dev, reading)
-    excluded = _pair_keys(dev_rows, reading)
+    optimises_segmenter = chosen.text.segmenter == "optimised"
+    if optimises_segmenter and checked_language(source) not in UNSPACED:
+        raise InputError(f"text.segmenter=optimised is for a Chinese or Japanese source, not {source}.")
+    splitters(reading, PLAIN)  # to fail now if an extra is missing
     tune = tune and chosen.tune.rounds > 0
     whole_files = find_documents(documents, reading) if documents else []
     if isinstance(corpus, DataFrame):
@@ -174,45 +156,29 @@ def train(
             spark if isinstance(spark, Spark) else ours.enter_context(closing(Spark(master, spark))),
             keep=until is not None,
         ) as run,
+        _as_files(corpus, run) as locations,
     ):
-        with _as_files(corpus, run) as locations:
-            files = find_files(locations, reading)
-            inputs = checksums_of(files)
-            tokenised = run.run(tokenise, files, inputs, reading, chosen.corpus)
-        if tune and dev is None:
-            dev_rows = hold_out(tokenised, chosen.tune.held_out_pairs)
-            excluded = _pair_keys(dev_rows, reading)
-            if not dev_rows:
+        inputs = Inputs(find_files(locations, reading), whole_files, reading)
+        plan = Plan(run, inputs, chosen, dev_rows, IN_DEV)
+        if dev is None and (tune or optimises_segmenter):
+            plan = replace(plan, dev=hold_out(plan.tokenise(), chosen.tune.held_out_pairs), reason=HELD_OUT)
+            if not plan.dev:
                 log.warning("Too few different pairs to hold some out: the model is not tuned. Give --dev.")
-        reason = HELD_OUT if dev is None else IN_DEV
-        ingested = Corpus(run.run(ingest, tokenised, excluded, reason, chosen.corpus.shard_pairs))
-        whole = None
-        if whole_files:
-            checksums = checksums_of(whole_files)
-            whole = run.run(whole_documents, whole_files, checksums, reading)
-            inputs |= {f"documents/{name}": each for name, each in checksums.items()}
-        plan = _Plan(run, ingested.checked(), whole, chosen)
+        record: dict[str, Any] = {"started": started.isoformat(timespec="seconds")}
+        if optimises_segmenter:
+            plan, record["segmenter_token_bleu"] = _with_optimised_segmenter(plan)
         if until is not None:
             return getattr(plan, until)().folder
         built = plan.everything()
         ours.close()  # tuning needs no JVM
 
-        record: dict[str, Any] = {
-            "started": started.isoformat(timespec="seconds"),
-            "master": run.spark.master,
-            "linked_by_iteration": built.aligned.summary["linked"],
-        }
+        record |= {"master": run.spark.master, "linked_by_iteration": built.aligned.summary["linked"]}
         with publishing(out, MODEL) as draft:
             with run.timing("package"):
-                package(built, chosen, reading, inputs, draft)
-            if tune and dev_rows:
-                model = Model(draft)
-                for mode in dict.fromkeys(("none", chosen.adapt.mode)):
-                    with run.timing(f"tune {mode}"):
-                        tuned = tune_weights(model, dev_rows, chosen.tune, mode)
-                    model.save_weights(tuned.weights, mode)
-                    record.setdefault("dev_token_bleu", {})[mode] = tuned.bleu_by_round
-            record["inputs"] = [str(path) for file in files for path in file.paths]
+                package(built, chosen, reading, inputs.checksums(), draft)
+            if tune and plan.dev:
+                record["dev_token_bleu"] = _tune(plan, Model(draft))
+            record["inputs"] = [str(path) for file in inputs.files for path in file.paths]
             record["seconds"] = run.seconds | {"total": round(time.perf_counter() - clock, 1)}
             write_json(draft / RUN_RECORD, record)
         _summarise(built, out, "dev_token_bleu" in record)

@@ -15,7 +15,7 @@ from topicmt.errors import InputError
 from topicmt.fingerprint import text_key
 from topicmt.pipeline.spark import Spark
 from topicmt.store.arrays import save_arrays
-from topicmt.text.tokenising import MAX_LINE_CHARACTERS, splitter
+from topicmt.text.tokenising import MAX_LINE_CHARACTERS, Splitting, splitter
 from topicmt.topics.documents import named
 
 _FILES_PER_TASK = 200
@@ -42,9 +42,11 @@ def _texts(file: CorpusFile, reading: Reading) -> Iterator[tuple[str, str]]:
         yield from ((row.doc_id, row.source) for row in rows if row.doc_id and row.source.strip())
 
 
-def _tokenise(folder: Path, reading: Reading, batch: tuple[int, list[CorpusFile]]) -> list[str]:
+def _tokenise(
+    folder: Path, reading: Reading, splitting: Splitting, batch: tuple[int, list[CorpusFile]]
+) -> list[str]:
     split, texts = (
-        splitter(reading.source, False),
+        splitter(reading.source, False, splitting),
         chain.from_iterable(_texts(file, reading) for file in batch[1]),
     )
     pieces: list[str] = []
@@ -64,10 +66,14 @@ def _tokenise(folder: Path, reading: Reading, batch: tuple[int, list[CorpusFile]
 
 
 def whole_documents(
-    spark: Spark, folder: Path, files: list[CorpusFile], checksums: Any, reading: Reading
+    spark: Spark,
+    folder: Path,
+    files: list[CorpusFile],
+    checksums: Any,
+    reading: Reading,
+    splitting: Splitting,
 ) -> dict[str, Any]:
     """`checksums` are the files': they tie this stage's address to their content."""
     batches = [files[at : at + _FILES_PER_TASK] for at in range(0, len(files), _FILES_PER_TASK)]
-    return {
-        "pieces": list(chain.from_iterable(spark.map(_tokenise, list(enumerate(batches)), folder, reading)))
-    }
+    pieces = spark.map(_tokenise, list(enumerate(batches)), folder, reading, splitting)
+    return {"pieces": list(chain.from_iterable(pieces))}

@@ -19,6 +19,7 @@ from topicmt.native.ranking import rank_roughly
 from topicmt.rules.table import DISCONTINUOUS, MONOTONE, SWAP
 from topicmt.search.preparation import START_CHOICE
 from topicmt.search.space import NOTHING, Search
+from topicmt.search.zones import NO_ZONE, allows, open_zone
 
 _CANDIDATES_AHEAD = 12
 
@@ -141,7 +142,8 @@ def _propose_in_run(search: Search, row: int, covered: int, run: tuple[int, int]
             base = node.score + future + last.forward[forward] - distortion_weight * jumps
             place = (covered + end - start) & (len(buffers.waiting) - 1)
             if base + span.best[backward] > buffers.waiting[place].cutoff:
-                _propose_span(search, row, span, place, base, future, backward, forward)
+                if allows(search.layout, node, start, end, gap, coverage, limits.distortion):
+                    _propose_span(search, row, span, place, base, future, backward, forward)
 
 
 @inline
@@ -241,6 +243,7 @@ def _fill_stack(search: Search, count: int, first_node: int, arcs: int, is_last:
             node = buffers.nodes[slot.value]
             node.score, node.future, node.gap, node.coverage = -np.inf, candidate.future, gap, coverage
             node.block_start, node.block_end, node.below, node.blocks_key = block
+            node.zone = open_zone(search.layout, choice.end - 1, gap, coverage)
             node.choice, node.state, node.last_arc = candidate.choice, state, NOTHING
         node, arc = buffers.nodes[slot.value], buffers.arcs[arcs]
         arc.score, arc.tail, arc.option = _exact_score(search, candidate), candidate.node, choice.option
@@ -265,7 +268,7 @@ def beam_search(search: Search) -> int:
         waiting.cutoff, waiting.count = -np.inf, 0
     root = buffers.nodes[0]
     root.score, root.future, root.gap, root.coverage = 0, buffers.future_to_end[0], 0, 0
-    root.choice, root.best_arc, root.last_arc = START_CHOICE, NOTHING, NOTHING
+    root.choice, root.zone, root.best_arc, root.last_arc = START_CHOICE, NO_ZONE, NOTHING, NOTHING
     root.block_start, root.block_end, root.below, root.blocks_key = 0, 0, NOTHING, EMPTY_SEQUENCE
     start_sentence(search.lm, root.state)
     first_node, nodes, arcs = 0, 1, 0
@@ -274,6 +277,8 @@ def beam_search(search: Search) -> int:
             _propose(search, row, covered - 1)
         place = covered & (len(buffers.waiting) - 1)
         waiting, first_node = buffers.waiting[place], nodes
+        if waiting.count == 0:  # a glossary term can leave no way to cover this many words
+            continue
         count = _shortlist(search, buffers.candidates[place, : waiting.count])
         waiting.cutoff, waiting.count = -np.inf, 0
         _score_shortlist(search, count, covered == search.words)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topicmt.features.options import Options, add_copies, new_options
+from topicmt.features.demands import Checks, Demands, add_own_options, keep_admissible
+from topicmt.features.options import Options, new_options
 from topicmt.features.topic_lm import TopicModel
 from topicmt.lm.model import LanguageModel
 from topicmt.native.jit import Array
@@ -15,6 +16,7 @@ from topicmt.search.beam import beam_search
 from topicmt.search.nbest import Derivations, Graph, best_derivations
 from topicmt.search.preparation import prepare
 from topicmt.search.space import Buffers, Limits, Search, new_buffers
+from topicmt.search.zones import Layout
 
 
 class Scorers(NamedTuple):
@@ -25,6 +27,14 @@ class Scorers(NamedTuple):
     max_target_length: int
     lm: LanguageModel
     topic_lm: TopicModel
+    checks: Checks
+
+
+class Input(NamedTuple):
+    words: Array
+    demands: Demands
+    layout: Layout
+    is_checked: bool = False  # whether numerals and brackets are held to the source's
 
 
 class Decoder:
@@ -42,20 +52,28 @@ class Decoder:
             self._of_thread.buffers = buffers
         return buffers
 
-    def options_for(self, scorers: Scorers, words: Array, copies: Array) -> tuple[Options, int]:
-        matches, rules = match_phrases(scorers.table, words, self._limits.max_source_length)
-        options = new_options(rules + len(words), len(self._weights), scorers.max_target_length)
-        count = scorers.score_rules(words, matches, options._replace(records=options.records[:rules]))
-        return options, add_copies(options, count, copies, scorers.copy_orientations)
+    def options_for(self, scorers: Scorers, given: Input) -> tuple[Options, int]:
+        matches, rules = match_phrases(scorers.table, given.words, self._limits.max_source_length)
+        most = rules + len(given.demands.words)
+        options = new_options(most, len(self._weights), scorers.max_target_length)
+        count = scorers.score_rules(given.words, matches, options._replace(records=options.records[:rules]))
+        count = keep_admissible(given.demands, scorers.checks, given.is_checked, options, count)
+        return options, add_own_options(given.demands, options, count, scorers.copy_orientations)
 
-    def decode(
-        self, scorers: Scorers, words: Array, copies: Array, nbest: int = 1
-    ) -> tuple[Derivations, Options]:
-        """`copies` are the target ids under which the source words would pass through."""
-        options, count = self.options_for(scorers, words, copies)
+    def decode(self, scorers: Scorers, given: Input, nbest: int = 1) -> tuple[Derivations, Options]:
+        options, count = self.options_for(scorers, given)
+        words = given.words
         buffers = self._buffers(len(words), len(options.records), scorers.max_target_length)
         search = Search(
-            len(words), self._limits, nbest > 1, self._weights, scorers.lm, scorers.topic_lm, options, buffers
+            len(words),
+            given.layout,
+            self._limits,
+            nbest > 1,
+            self._weights,
+            scorers.lm,
+            scorers.topic_lm,
+            options,
+            buffers,
         )
         prepare(search, count)
         graph = Graph(buffers.nodes, buffers.arcs, beam_search(search), options)

@@ -11,6 +11,7 @@ from topicmt.native.grouping import new_map
 from topicmt.native.jit import Array
 from topicmt.native.ranking import RANKING_BINS
 from topicmt.rules.table import ORIENTATIONS
+from topicmt.search.zones import Layout
 
 NOTHING = -1
 CANDIDATES_PER_HYPOTHESIS = 8
@@ -65,6 +66,7 @@ NODE = np.dtype(
         ("coverage", "i8"),  # a bit for each word from `gap` on
         ("gap", "i4"),  # the first word not yet translated
         ("choice", "i4"),
+        ("zone", "i4"),  # the innermost that is open
         # The top of the stack of blocks, and the node whose top block lies under it.
         ("block_start", "i4"),
         ("block_end", "i4"),
@@ -125,6 +127,7 @@ class Buffers(NamedTuple):
 
 class Search(NamedTuple):
     words: int
+    layout: Layout
     limits: Limits
     keeps_all_arcs: bool
     weights: Array

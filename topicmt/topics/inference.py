@@ -94,8 +94,11 @@ class TopicFinder:
             self._cluster_of_document[documents.ids], votes / votes.sum(), len(self._has_pairs)
         )
 
-    def weigh(self, words: Array, context: Ranked | None) -> Topics:
-        """Soft weights: the documents that the sentence and its context retrieve vote by their scores."""
+    def weigh(self, words: Array, shared: Array, context: Ranked | None) -> Topics:
+        """Soft weights: the documents that the sentence and its context retrieve vote by their scores.
+
+        `shared` are the same words with their common tokens, as the training text has them.
+        """
         query = self._query(words)
         documents = Ranked(*self._documents.search(query, _SOFT_VOTERS, _QUICK_DOCUMENTS))
         votes = self._soft_votes(documents)
@@ -113,7 +116,7 @@ class TopicFinder:
             favour = 1 + _CONTEXT_BONUS * (self._document_of_pair[pairs, None] == context.ids).any(axis=1)
             rows = _top(scores * favour, candidates)
             pairs, favour = pairs[rows], favour[rows]
-        likeness = similarities(words, self._source_text, pairs, self._information)
+        likeness = similarities(shared, self._source_text, pairs, self._information)
         rows = _top(likeness * favour, wanted)
         rows = rows[_top(likeness[rows], wanted)]
         return Topics(clusters, documents, Ranked(pairs[rows], likeness[rows]))

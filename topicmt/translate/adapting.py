@@ -1,5 +1,7 @@
 """Decoding a sentence in one of the modes: with the pooled model, one cluster's, or a mixture."""
 
+import numpy as np
+
 from topicmt.features.options import Options
 from topicmt.features.topic_lm import topic_model
 from topicmt.features.topic_rules import Mixture, add_topic_features, keep_cluster
@@ -38,8 +40,12 @@ class Adapter:
     def topics(self, sentence: Sentence, context: Ranked | None = None) -> Topics:
         if self._mode == "none":
             return NO_TOPICS
-        find = self._model.finder.vote if self._mode == "cluster" else self._model.finder.weigh
-        return find(sentence.query(), context)
+        finder, query = self._model.finder, sentence.query()
+        if self._mode == "cluster":
+            return finder.vote(query, context)
+        return finder.weigh(
+            query, np.where(sentence.input.demands.places["is_shared"], sentence.words, query), context
+        )
 
     def _mixed(self, topics: Topics, words: int) -> Scorers:
         model, weights = self._model, topics.clusters.weights
@@ -68,4 +74,4 @@ class Adapter:
         return self._mixed(topics, len(sentence.words))
 
     def decode(self, sentence: Sentence, topics: Topics, nbest: int = 1) -> tuple[Derivations, Options]:
-        return self._decoder.decode(self.scorers(sentence, topics), sentence.words, sentence.copies, nbest)
+        return self._decoder.decode(self.scorers(sentence, topics), sentence.input, nbest)

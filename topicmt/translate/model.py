@@ -1,6 +1,6 @@
 """A stored model, opened."""
 
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,24 +8,32 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from topicmt.align.lexicon import load_lexicon
-from topicmt.corpus.sentences import Sentences
+from topicmt.corpus.common_tokens import load_common_tokens
+from topicmt.corpus.sentences import UNKNOWN, Sentences
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.errors import InputError
+from topicmt.features.demands import NO_CHECKS, Checks
 from topicmt.features.rule_scores import TOPIC_FEATURES_START, copy_scores, load_rule_statistics, score_rules
 from topicmt.features.topic_lm import unused_topic_model
 from topicmt.lm.model import LanguageModel, load_language_model
 from topicmt.native.jit import Array
-from topicmt.rules.table import ORIENTATIONS, load_rule_table
+from topicmt.rules.table import ORIENTATIONS, load_rule_table, match_phrases
 from topicmt.search.decoder import Scorers
 from topicmt.search.space import Limits
 from topicmt.store.arrays import load_array, load_arrays
 from topicmt.store.manifest import MODEL, read_json, read_manifest, weights_file, write_json
+from topicmt.text.compounds import ENDINGS, Part, known_parts
+from topicmt.text.languages import checked_language
+from topicmt.text.tokenising import Splitting, Tokeniser, tokeniser
 from topicmt.topics.cluster_counts import COUNT, COUNT_OF_CODE, ClusterCounts, load_cluster_counts
 from topicmt.topics.inference import MIXED_CLUSTERS, TopicFinder
+from topicmt.translate.casing import CASING, Caser, starting_casing_weights
 
-POOLED, CLUSTERS = "pooled", "clusters"
+POOLED, CLUSTERS, SEGMENTER = "pooled", "clusters", "segmenter.json"
 MODES = ("none", "cluster", "mix")
 MAX_BEAM = 100_000
+_LONGEST_ABBREVIATION = 5
+_RAREST_PART, _REMEMBERED_COMPOUNDS = 1e-6, 1 << 16
 
 
 class Cluster(NamedTuple):
@@ -71,7 +79,61 @@ class Model:
                 np.log(statistics.orientation_shares),
             )
         longest = self.manifest["search"]["max_target_length"]
-        return Scorers(table, score, copy_orientations, longest, lm, unused_topic_model(lm, MIXED_CLUSTERS))
+        topic_lm = unused_topic_model(lm, MIXED_CLUSTERS)
+        return Scorers(table, score, copy_orientations, longest, lm, topic_lm, self._checks)
+
+    def _open_text(self, pooled: Path) -> None:
+        settings = self.manifest["config"].get("text", {})
+        self.languages = checked_language(self.source), checked_language(self.target)
+        self.shares: bool = settings.get("sharing", False)
+        lexicon = read_json(pooled / SEGMENTER) if (pooled / SEGMENTER).exists() else ()
+        self._splitting = Splitting(settings.get("consistent", True), self.shares, tuple(lexicon))
+        self._checks, self.caser = NO_CHECKS, None
+        self.splits_compounds = settings.get("split_compounds", False) and self.languages[0] in ENDINGS
+        self.known_parts = lru_cache(_REMEMBERED_COMPOUNDS)(self._known_parts)
+        if not self.imported:
+            self.lexicon, self.common_tokens = (
+                load_lexicon(pooled / "lexicon"),
+                load_common_tokens(pooled / "words"),
+            )
+            self._checks = Checks(self.common_tokens.target_words, self.lexicon)
+        if (pooled / CASING).exists():
+            scorers = self._scorers(pooled / CASING / "rules", load_language_model(pooled / CASING / "lm"))
+            words = load_arrays(pooled / CASING / "words", ("classes", "positions", "has_capital"))
+            weights = self._stored_weights(starting_casing_weights(settings["casing"]), CASING)
+            self.caser = Caser(scorers, words, weights)
+
+    @cached_property
+    def split_source(self) -> Tokeniser:
+        return tokeniser(self.languages[0], self._splitting)
+
+    @cached_property
+    def split_target(self) -> Tokeniser:
+        return tokeniser(self.languages[1], self._splitting.of_target())
+
+    @cached_property
+    def _uses(self) -> dict[str, float]:
+        """Of each word that can be part of a compound. A large corpus has too many rare ones by accident."""
+        totals = self.lexicon.source_totals
+        common = np.flatnonzero(totals > totals.sum() * _RAREST_PART)
+        return dict(
+            zip(map(self.source_vocabulary.word, common.tolist()), totals[common].tolist(), strict=True)
+        )
+
+    def _known_parts(self, token: str) -> list[Part]:
+        word = self.source_vocabulary.id_of(token)
+        if word != UNKNOWN and (self.lexicon.source_totals[word] or self.common_tokens.in_source[word]):
+            return []
+        return known_parts(token, self.languages[0], lambda form: self._uses.get(form, 0))
+
+    def is_abbreviation(self, word: str) -> bool:
+        """Whether it is short, and nearly always had a period after it in training."""
+        if len(word) > _LONGEST_ABBREVIATION:
+            return False
+        ids = np.array([self.source_vocabulary.id_of(each) for each in (word, ".")], np.int32)
+        matches = match_phrases(self.scorers.table, ids, 2)[0]
+        counts = {end: count for _, _, start, end, count in matches.tolist() if start == 0}
+        return counts.get(2, 0) >= max(3, 0.8 * counts.get(1, 0))
 
     def _open_cluster(self, folder: Path) -> Cluster:
         own = (
@@ -89,13 +151,11 @@ class Model:
         pooled = self.folder / POOLED
         self.source_vocabulary = Vocabulary.load(pooled / "source_vocabulary")
         self.target_vocabulary = Vocabulary.load(pooled / "target_vocabulary")
+        self._open_text(pooled)
         self.scorers = self._scorers(pooled / "rules", load_language_model(pooled / "lm"))
         if self.imported:
             return
-        self.statistics, self.lexicon = (
-            load_rule_statistics(pooled / "rules"),
-            load_lexicon(pooled / "lexicon"),
-        )
+        self.statistics = load_rule_statistics(pooled / "rules")
         self.target_text = Sentences(
             self.scorers.table.target_text, load_array(pooled / "retrieval", "target_offsets")
         )
@@ -138,15 +198,17 @@ class Model:
 
     def weights(self, mode: str) -> Array:
         """Those tuned in this mode. Failing that, those of `none`, and failing that the starting ones."""
-        weights = self.starting_weights(mode)
-        path = next(filter(Path.exists, (weights_file(self.folder, each) for each in (mode, "none"))), None)
+        return self._stored_weights(self.starting_weights(mode), mode, "none")
+
+    def _stored_weights(self, weights: dict[str, float], *names: str) -> Array:
+        path = next(filter(Path.exists, (weights_file(self.folder, name) for name in names)), None)
         stored = read_json(path) if path else {}
         try:
             values = np.array([stored.get(name, weight) for name, weight in weights.items()], np.float64)
             is_valid = (
                 values.ndim == 1
                 and (np.abs(values) < 1e6).all()
-                and stored.keys() <= self.manifest["features"].keys()
+                and stored.keys() <= self.manifest["features"].keys() | weights.keys()
             )
         except (AttributeError, TypeError, ValueError):
             is_valid = False

@@ -1,146 +1,168 @@
-"""One input sentence as a model sees it, and a derivation of it as text."""
+"""One input sentence as a model sees it: its words, and what its translation must keep."""
 
-from collections.abc import Iterable
-from typing import Any
+import os
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from topicmt.corpus.sentences import UNKNOWN
-from topicmt.errors import InputError
-from topicmt.features.options import COPY, Options
+from topicmt.features.demands import ALONE, WITH_NEXT, Demands, no_demands
 from topicmt.native.jit import Array
-from topicmt.rules.table import SPACING_SHIFT, links_in
-from topicmt.text.casing import capitalised, first_word, true_case
-from topicmt.text.detokenising import Token, detokenise, with_usual_spacing
-from topicmt.text.escaping import escape, unescape
-from topicmt.text.languages import UNSPACED, checked_language
+from topicmt.search.decoder import Input
+from topicmt.search.zones import Layout, layout_of
+from topicmt.text.boundaries import Span, bracketed, clause_ends, depth_of
+from topicmt.text.casing import first_word, true_case
+from topicmt.text.escaping import escape
+from topicmt.text.languages import UNSPACED
 from topicmt.text.normalising import narrow_punctuation
-from topicmt.text.tokenising import MAX_LINE_CHARACTERS, splitter, token_of
+from topicmt.text.numerals import CONTEXT_CHARACTERS, is_counted, is_month, is_spelt_number, localised
+from topicmt.text.sharing import A_NAME, A_NUMBER, is_inflected_number, is_ordered, kind_of, value_of
+from topicmt.text.tokenising import split_on_spaces, token_of
+from topicmt.translate.glossary import Term
 from topicmt.translate.model import Model
 
-MAX_TOKENS = 10_000
+
+class Marks(NamedTuple):
+    """What a line knows of a sentence's tokens, by their positions in the sentence."""
+
+    terms: Sequence[Term] = ()
+    tagged: Sequence[Span] = ()  # the spans within pairs of tags
+    tags: Sequence[tuple[int, str]] = ()  # those that stand as words
 
 
 class Sentence:
-    def __init__(self, model: Model, text: str, tokenized: bool = False) -> None:
-        if len(text) > MAX_LINE_CHARACTERS:
-            raise InputError(f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
-        self._model, self._tokenized = model, tokenized
-        self._language = checked_language(model.target)
-        self._pieces = splitter(model.source, tokenized)(text)
-        if len(self._pieces) > MAX_TOKENS:
-            raise InputError(f"longer than the limit of {MAX_TOKENS:,} tokens")
-        self.tokens = [token_of(piece) for piece in self._pieces]
-        self._first = first_word(self.tokens)
-        forms = list(self.tokens)
-        if self._first is not None and not tokenized:
-            forms[self._first] = true_case(forms[self._first], model.source_vocabulary.count_of)
+    def __init__(
+        self, model: Model, pieces: list[str], starts_low: bool, tokenized: bool, marks: Marks
+    ) -> None:
+        self.model, self.pieces, self.tokenized, self.terms = model, pieces, tokenized, marks.terms
+        self.tokens = [piece.removeprefix(" ") for piece in pieces]
+        self.starts_low, first = starts_low, first_word(self.tokens)
+        forms = [token_of(piece) for piece in pieces]
+        if first is not None and not tokenized:
+            forms[first] = true_case(forms[first], model.source_vocabulary.count_of)
         if model.imported:
             forms = [self._as_moses_has_it(form) for form in forms]
-        self.words = np.array([model.source_vocabulary.id_of(form) for form in forms], np.int32)
-        narrows = not tokenized and self._language not in UNSPACED
-        self._copied = [narrow_punctuation(token) for token in self.tokens] if narrows else self.tokens
+        self._written = np.array([model.source_vocabulary.id_of(form) for form in forms], np.int32)
+        # Moses's models have no word links to judge numerals by.
+        is_checked = not (tokenized or model.imported)
+        self.words = self._written.copy()
         self._new_ids: dict[str, int] = {}
-        self.copies = self.target_ids(self._copied)
+        # The pieces that the input gives its translation: a copy of each token, then the terms' targets.
+        self.own = self._copies(dict(marks.tags))
+        self.term_starts = []
+        for term in marks.terms:
+            self.term_starts.append(len(self.own))
+            self.own += (split_on_spaces if tokenized else model.split_target)(term.target)
+        self.own_ids = self.target_ids(map(token_of, self.own))
+        demands = no_demands(self.words, self.own_ids.copy())
+        if is_checked:
+            self._protect(demands)
+        self._force_terms(demands.places)
+        self.input = Input(self.words, demands, self._layout(marks, is_checked), is_checked)
 
     def _as_moses_has_it(self, token: str) -> str:
         """An imported model may have been trained on escaped text, or on lower-cased text."""
         spellings = [token, escape(token)] + (
-            [] if self._tokenized else [token.lower(), escape(token.lower())]
+            [] if self.tokenized else [token.lower(), escape(token.lower())]
         )
         return next(
-            (each for each in spellings if self._model.source_vocabulary.id_of(each) != UNKNOWN), token
+            (each for each in spellings if self.model.source_vocabulary.id_of(each) != UNKNOWN), token
         )
+
+    def _copies(self, tags: dict[int, str]) -> list[str]:
+        if self.tokenized:
+            return list(self.tokens)
+        source, target = self.model.languages
+        copies = list(self.tokens) if target in UNSPACED else list(map(narrow_punctuation, self.tokens))
+        numbers = [at for at, token in enumerate(copies) if not token.isalnum() or not token.isascii()]
+        numbers = [at for at in numbers if kind_of(copies[at]) == A_NUMBER]
+        if numbers:
+            text, ends = "".join(self.pieces), list(accumulate(map(len, self.pieces)))
+            for at in numbers:
+                start = ends[at] - len(copies[at])
+                before = text[max(start - CONTEXT_CHARACTERS, 0) : start].lstrip()
+                after = text[ends[at] : ends[at] + CONTEXT_CHARACTERS]
+                copies[at] = localised(copies[at], before, after, source, target)
+        for at, tag in tags.items():
+            copies[at] = tag
+        return copies
+
+    def _common_token(self, at: int) -> str | None:
+        token, word = token_of(self.pieces[at]), self._written[at]
+        if common := self.model.common_tokens.in_source[word]:
+            return self.model.source_vocabulary.word(common)
+        if word != UNKNOWN and self.model.lexicon.source_totals[word]:
+            return None
+        if os.environ.get("X_NOUNK") and kind_of(token) == A_NAME:
+            return None
+        return kind_of(token)
+
+    def _protect(self, demands: Demands) -> None:
+        """Put common tokens for those that are shared, and note what each token demands."""
+        model, places = self.model, demands.places
+        is_trained = model.lexicon.source_totals[self._written] > 0
+        is_plain = (model.common_tokens.is_plain[self._written] & is_trained).tolist()
+        in_terms = {at for term in self.terms for at in range(term.start, term.end)}
+        for at, (token, following) in enumerate(pairwise([*self.tokens, ""])):
+            if is_plain[at] or at in in_terms:
+                continue
+            place, value = places[at], value_of(token_of(token))
+            common = self._common_token(at) if model.shares and not is_month(token, following) else None
+            if common:
+                self.words[at] = place["word"] = model.source_vocabulary.id_of(common)
+                demands.words[at] = model.target_vocabulary.id_of(common)
+                place["value"], place["is_shared"] = value_of(common), True
+            elif value:
+                place["value"] = value
+                place["spelt_out"] = (
+                    ALONE if is_inflected_number(token) else WITH_NEXT * is_counted(following)
+                )
+            else:
+                place["depth"], place["is_spelt_number"] = depth_of(token), is_spelt_number(token)
+            if value:
+                place["is_ordered"] = is_ordered(self.own[at])
+
+    def _force_terms(self, places: Array) -> None:
+        for term, (first, end) in zip(self.terms, pairwise([*self.term_starts, len(self.own)]), strict=True):
+            places["term_end"][term.start : term.end], places["length"][term.start : term.end] = term.end, 0
+            places["first_word"][term.start], places["length"][term.start] = first, end - first
+
+    def _layout(self, marks: Marks, is_checked: bool) -> Layout:
+        zones, walls = [(*span, False) for span in marks.tagged], []
+        if is_checked:
+            if not os.environ.get("X_NOZONES"):
+                zones += [(*span, True) for span in bracketed(self.tokens)]
+            ordered = [at for at, text in enumerate(self.own[: len(self.tokens)]) if is_ordered(text)]
+            walls = [*clause_ends(self.tokens), *ordered[1:]]
+        cuts = {at for term in self.terms for at in range(term.start + 1, term.end)}
+        zones = [zone for zone in zones if cuts.isdisjoint(zone[:2])]
+        return layout_of(len(self.tokens), zones, set(walls) - cuts)
 
     def query(self) -> Array:
         """The words to retrieve by: one that is unknown as it is written may be known in lower case."""
-        find = self._model.source_vocabulary.id_of
-        return np.array(
-            [
-                word or find(token.lower())
-                for word, token in zip(self.words.tolist(), self.tokens, strict=True)
-            ],
-            np.int32,
+        find, pairs = (
+            self.model.source_vocabulary.id_of,
+            zip(self._written.tolist(), self.tokens, strict=True),
         )
+        return np.array([word or find(token.lower()) for word, token in pairs], np.int32)
+
+    def unknown(self) -> list[str]:
+        """The words that training never saw, apart from numerals and the like, and glossary terms."""
+        words = zip(self.tokens, self._written.tolist(), self.input.demands.places["term_end"], strict=True)
+        return [
+            token
+            for token, word, in_term in words
+            if word == UNKNOWN and not in_term and kind_of(token) and not value_of(token)
+        ]
 
     def target_ids(self, tokens: Iterable[str]) -> Array:
         """Words that the target vocabulary lacks get ids beyond it, which hold for this sentence."""
-        vocabulary, ids = self._model.target_vocabulary, []
-        for token in tokens:
+        vocabulary, ids = self.model.target_vocabulary, []
+        for token in map(str.lower, tokens) if self.model.caser and not self.tokenized else tokens:
             word = vocabulary.id_of(token)
             if word == UNKNOWN:
                 word = self._new_ids.setdefault(token, len(vocabulary) + len(self._new_ids))
             ids.append(word)
         return np.array(ids, np.int32)
-
-    def _copy(self, position: int, follows_on: bool) -> Token:
-        before, after = (
-            at >= len(self._pieces) or self._pieces[at][0] == " " for at in (position, position + 1)
-        )
-        text = self._copied[position]
-        if checked_language(self._model.source) in UNSPACED and self._language not in UNSPACED:
-            # Such a source has no spaces to copy, except between its ASCII tokens.
-            if not (follows_on and (self.tokens[position - 1] + self.tokens[position]).isascii()):
-                return with_usual_spacing(text)
-        return Token(text, before or position == 0, after, follows_on)
-
-    def _target_tokens(self, options: Options, chosen: Array) -> list[Token]:
-        spell = self._model.target_vocabulary.word
-        tokens: list[Token] = []
-        passed_through = None  # the source position of the last token, if it came out as it went in
-        for rule, shape, start, end, first, length in options.records[chosen].tolist():
-            if rule == COPY:
-                tokens.append(self._copy(start, passed_through == start - 1))
-            elif self._model.imported:
-                words = map(spell, options.words[first : first + length].tolist())
-                tokens += [with_usual_spacing(word if self._tokenized else unescape(word)) for word in words]
-            else:
-                spaces = shape >> SPACING_SHIFT
-                for at, word in enumerate(options.words[first : first + length].tolist()):
-                    tokens.append(Token(spell(word), bool(spaces >> at & 1), bool(spaces >> at & 2), at > 0))
-                self._keep_source_spacing(tokens, length, start, end, passed_through == start - 1)
-            passed_through = end - 1 if tokens and tokens[-1].text == self.tokens[end - 1] else None
-        return tokens
-
-    def _keep_source_spacing(
-        self, tokens: list[Token], length: int, start: int, end: int, follows_on: bool
-    ) -> None:
-        """ASCII text that a rule leaves as it is, such as code, keeps the input's spacing."""
-        for at in range(min(length, end - start)):
-            token = tokens[at - length]
-            if token.text != self.tokens[start + at] or not token.text.isascii():
-                return
-            if at or (follows_on and self.tokens[start - 1].isascii()):
-                tokens[at - length] = token._replace(
-                    space_before=self._pieces[start + at][0] == " ", follows_on=True
-                )
-
-    def _wants_capital(self, word: str) -> bool:
-        """As the source has it; from a script without case, unless the word was copied."""
-        initial = "" if self._first is None else self.tokens[self._first][0]
-        return not (initial.islower() or word in self.tokens or self._language in UNSPACED)
-
-    def render(self, options: Options, chosen: Array) -> str:
-        tokens = self._target_tokens(options, chosen)
-        if self._tokenized:
-            return " ".join(token.text for token in tokens)
-        first = first_word([token.text for token in tokens])
-        if first is not None and self._wants_capital(tokens[first].text):
-            tokens[first] = tokens[first]._replace(text=capitalised(tokens[first].text))
-        return detokenise(tokens, self._language)
-
-    def phrases(self, options: Options, chosen: Array) -> list[dict[str, Any]]:
-        """Each phrase's tokens, its span in the source's, and its word links from the start of both sides."""
-        spell, phrases = self._model.target_vocabulary.word, []
-        for rule, shape, start, end, first, length in options.records[chosen].tolist():
-            words = options.words[first : first + length].tolist()
-            target = self._copied[start] if rule == COPY else " ".join(map(spell, words))
-            phrases.append(
-                {
-                    "source": " ".join(self.tokens[start:end]),
-                    "target": target,
-                    "span": [start, end],
-                    "links": links_in(shape),
-                }
-            )
-        return phrases

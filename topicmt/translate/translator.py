@@ -1,18 +1,24 @@
 """Raw text in, raw text out."""
 
+import operator
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from os import PathLike
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
 from topicmt.errors import InputError
+from topicmt.native.jit import Array
 from topicmt.topics.inference import NO_TOPICS, Ranked, Topics
 from topicmt.translate.adapting import Adapter
+from topicmt.translate.glossary import Glossary, Terms
+from topicmt.translate.line import Line
 from topicmt.translate.model import Model
+from topicmt.translate.rendering import Rendering
 from topicmt.translate.sentence import Sentence
 from topicmt.translate.threads import checked_threads, map_in_order
 
@@ -30,6 +36,23 @@ class Translation:
     # With `explain`: the training documents retrieved, and the phrases in the translation's order.
     documents: list[dict[str, Any]] = field(default_factory=list)
     phrases: list[dict[str, Any]] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)  # source words that training never saw
+    terms: list[tuple[str, str]] = field(default_factory=list)  # of the glossary, as found and as given
+
+
+class _Candidate(NamedTuple):
+    """A translation of a line's first sentences."""
+
+    score: float
+    features: Array
+    renderings: tuple[Rendering, ...]
+
+
+def _extended(heads: list[_Candidate], tails: list[_Candidate], count: int) -> list[_Candidate]:
+    """The best ways to follow one with the other. Both are best first."""
+    pairs = [(head, tail) for rank, head in enumerate(heads, 1) for tail in tails[: count // rank]]
+    pairs.sort(key=lambda pair: -pair[0].score - pair[1].score)
+    return [_Candidate(*map(operator.add, head, tail)) for head, tail in pairs[:count]]
 
 
 class Translator:
@@ -43,12 +66,17 @@ class Translator:
         beam: int | None = None,
         threads: int | None = None,
         weights: dict[str, float] | None = None,
+        glossary: Terms | None = None,
+        encoding: str | None = None,
     ) -> None:
         self.model, self.mode = model, model.checked_mode(adapt)
         self._features = list(model.starting_weights(self.mode))
         values = np.array([weights[name] for name in self._features]) if weights else model.weights(self.mode)
         self._adapter = Adapter(model, self.mode, values, beam)
         self._threads = checked_threads(threads)
+        self.glossary = (
+            None if glossary is None else Glossary.of(glossary, model.source, model.target, encoding)
+        )
 
     @classmethod
     def load(
@@ -58,9 +86,14 @@ class Translator:
         adapt: str | None = None,
         beam: int | None = None,
         threads: int | None = None,
+        glossary: Terms | None = None,
+        encoding: str | None = None,
     ) -> "Translator":
-        """`beam` trades speed for quality. `threads` defaults to the number of cores."""
-        return cls(Model(path), adapt=adapt, beam=beam, threads=threads)
+        """`beam` trades speed for quality. `threads` defaults to the number of cores.
+
+        `glossary` holds terms to force: a file, in `encoding` if that is not UTF-8, or a mapping.
+        """
+        return cls(Model(path), adapt=adapt, beam=beam, threads=threads, glossary=glossary, encoding=encoding)
 
     @overload
     def translate(self, text: str, *, document: bool = False, tokenized: bool = False) -> str: ...  # type: ignore[overload-overlap]
@@ -90,9 +123,9 @@ class Translator:
         """Up to `count` different translations of a line, best first."""
         return next(self.stream([line], nbest=count, tokenized=tokenized))
 
-    def _sentence(self, number: int, line: str, tokenized: bool) -> Sentence:
+    def _line(self, number: int, line: str, tokenized: bool) -> Line:
         try:
-            return Sentence(self.model, line, tokenized)
+            return Line(self.model, line, tokenized, self.glossary)
         except InputError as error:
             raise InputError(f"Line {number} is {error}. Split it into sentences.") from None
 
@@ -117,15 +150,17 @@ class Translator:
         numbered = enumerate(lines, 1)
         if documents is None:
             return map_in_order(
-                lambda each: self._best(self._sentence(*each, tokenized), None, forced, nbest, explain),
+                lambda each: self._best(self._line(*each, tokenized), None, forced, nbest, explain),
                 list(numbered) if isinstance(lines, Sized) else numbered,
                 self._threads,
             )
-        named = list(zip((self._sentence(*each, tokenized) for each in numbered), documents, strict=True))
-        members = defaultdict(list)
-        for sentence, name in named:
-            members[name].append(sentence)
-        contexts = {name: self._adapter.context(each) for name, each in members.items() if name is not None}
+        named = list(zip((self._line(*each, tokenized) for each in numbered), documents, strict=True))
+        members = defaultdict[Hashable, list[Sentence]](list)
+        for line, name in named:
+            members[name] += line.sentences
+        contexts = {
+            name: self._adapter.context(each) for name, each in members.items() if each and name is not None
+        }
         return map_in_order(
             lambda each: self._best(each[0], contexts.get(each[1]), forced, nbest, explain),
             named,
@@ -137,27 +172,37 @@ class Translator:
             raise InputError(f"There is no cluster {cluster} to use in the mode {self.mode}.")
         return NO_TOPICS._replace(clusters=Ranked(np.array([cluster]), np.ones(1)))
 
-    def _best(
-        self, sentence: Sentence, context: Ranked | None, forced: Topics | None, count: int, explain: bool
-    ) -> list[Translation]:
-        if not sentence.tokens:
-            return [Translation("", 0.0, dict.fromkeys(self._features, 0.0), {})]
-        topics = forced or self._adapter.topics(sentence, context)
+    def _candidates(self, sentence: Sentence, topics: Topics, count: int) -> list[_Candidate]:
         found, options = self._adapter.decode(sentence, topics, count)
-        weights = dict(zip(*(column.tolist() for column in topics.clusters), strict=True))
-        retrieved = zip(*(column[:_DOCUMENTS_SHOWN].tolist() for column in topics.documents), strict=True)
+        derivations = np.split(found.options, found.offsets[1:-1]) if count > 1 else [found.options]
+        return [
+            _Candidate(score, features, (Rendering(sentence, options, chosen),))
+            for score, features, chosen in zip(
+                found.scores.tolist(), found.features, derivations, strict=True
+            )
+        ]
+
+    def _best(
+        self, line: Line, context: Ranked | None, forced: Topics | None, count: int, explain: bool
+    ) -> list[Translation]:
+        if not line.sentences:
+            return [Translation(line.join([]), 0.0, dict.fromkeys(self._features, 0.0), {})]
+        topics = [forced or self._adapter.topics(sentence, context) for sentence in line.sentences]
+        of_sentences = map(partial(self._candidates, count=count), line.sentences, topics)
+        candidates = reduce(partial(_extended, count=count), of_sentences)
+        _, chief = max(zip(line.sentences, topics, strict=True), key=lambda each: len(each[0].words))
+        weights = dict(zip(*(column.tolist() for column in chief.clusters), strict=True))
+        retrieved = zip(*(column[:_DOCUMENTS_SHOWN].tolist() for column in chief.documents), strict=True)
         documents = [
             {"doc_id": self.model.document_name(each), "score": score} for each, score in retrieved if explain
         ]
+        unknown = [word for sentence in line.sentences for word in sentence.unknown()]
         best: dict[str, Translation] = {}  # different tokens can give the same text
-        for row, (score, features) in enumerate(
-            zip(found.scores.tolist(), found.features.tolist(), strict=True)
-        ):
-            chosen = found.options[found.offsets[row] : found.offsets[row + 1]]
-            text, phrases = (
-                sentence.render(options, chosen),
-                sentence.phrases(options, chosen) if explain else [],
+        for score, features, renderings in candidates:
+            text, named = line.join(renderings), dict(zip(self._features, features.tolist(), strict=True))
+            parts = zip(renderings, line.starts, strict=True) if explain else ()
+            phrases = [phrase for each, start in parts for phrase in each.phrases(start)]
+            best.setdefault(
+                text, Translation(text, score, named, weights, documents, phrases, unknown, line.terms)
             )
-            named = dict(zip(self._features, features, strict=True))
-            best.setdefault(text, Translation(text, score, named, weights, documents, phrases))
         return list(best.values())

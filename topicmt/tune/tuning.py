@@ -1,10 +1,10 @@
 """Tuning: decode the dev set, merge its n-best lists, refit the weights, and again."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,12 +13,15 @@ from topicmt.corpus.cleaning import read_evaluation_set
 from topicmt.corpus.files import Locations, reading_of
 from topicmt.corpus.formats.rows import Row
 from topicmt.errors import InputError
+from topicmt.native.grouping import ranges
 from topicmt.native.jit import Array
 from topicmt.text.casing import first_word, true_case
-from topicmt.text.languages import checked_language
-from topicmt.text.tokenising import token_of, tokeniser
+from topicmt.text.markup import without_markup
+from topicmt.text.tokenising import token_of
 from topicmt.topics.inference import Topics
 from topicmt.translate.adapting import Adapter
+from topicmt.translate.casing import Caser, starting_casing_weights
+from topicmt.translate.line import Line
 from topicmt.translate.model import Model
 from topicmt.translate.sentence import Sentence
 from topicmt.translate.threads import checked_threads, map_in_order
@@ -29,6 +32,8 @@ log = logging.getLogger(__name__)
 _MAX_DEV_TOKENS = 300  # longer sentences cost much and have n-best lists that hardly differ
 # From the first round to the last, the lists grow, so the fit may trust them more.
 _FIRST_TETHER_AND_SHARPNESS, _LAST_TETHER_AND_SHARPNESS = (1.0, 10), (0.03, 30)
+_CASING_NBEST = 20
+Example = TypeVar("Example")
 
 
 class _Example(NamedTuple):
@@ -42,16 +47,20 @@ class Tuned(NamedTuple):
     bleu_by_round: list[float]  # on the model's tokens, so not comparable with `evaluate`
 
 
+def _reference(model: Model, text: str) -> list[str]:
+    tokens = [token_of(piece) for piece in model.split_target(text)]
+    if (first := first_word(tokens)) is not None:
+        tokens[first] = true_case(tokens[first], model.target_vocabulary.count_of)
+    return tokens
+
+
 def _examples(model: Model, adapter: Adapter, rows: Sequence[Row]) -> list[_Example]:
-    source, target = (tokeniser(checked_language(tag)) for tag in (model.source, model.target))
     examples = []
     for row in rows:
-        reference = [token_of(piece) for piece in target(row.target)]
-        if reference and 0 < len(source(row.source)) <= _MAX_DEV_TOKENS:
-            if (first := first_word(reference)) is not None:
-                reference[first] = true_case(reference[first], model.target_vocabulary.count_of)
-            sentence = Sentence(model, row.source)
-            examples.append(_Example(sentence, sentence.target_ids(reference), adapter.topics(sentence)))
+        if 0 < len(model.split_source(row.source)) <= _MAX_DEV_TOKENS:
+            reference = _reference(model, without_markup(row.target).text)
+            for sentence in Line(model, row.source, whole=True).sentences if reference else ():
+                examples.append(_Example(sentence, sentence.target_ids(reference), adapter.topics(sentence)))
     if not examples:
         raise InputError(f"The dev set has no pair of 1 to {_MAX_DEV_TOKENS} tokens to tune on.")
     return examples
@@ -59,23 +68,28 @@ def _examples(model: Model, adapter: Adapter, rows: Sequence[Row]) -> list[_Exam
 
 def _decode(adapter: Adapter, size: int, example: _Example) -> NbestList:
     found, options = adapter.decode(example.sentence, example.topics, size)
+    chosen = options.records[found.options]
+    places = ranges(chosen["first_word"], chosen["length"])
+    filled = places[options.origins[places] >= 0]
+    options.words[filled] = example.sentence.own_ids[options.origins[filled]]
     return NbestList(found.features, bleu_statistics(found, options, example.reference))
 
 
-def tune_weights(model: Model, rows: Sequence[Row], settings: TuneSettings, mode: str) -> Tuned:
-    """Tune from the starting weights, sentence by sentence, and give those that decoded the dev set best."""
-    starting = model.starting_weights(mode)
+def _tune(
+    starting: dict[str, float],
+    decoder_for: Callable[[Array], Callable[[Example], NbestList]],
+    examples: list[Example],
+    reference_length: int,
+    settings: TuneSettings,
+) -> Tuned:
     weights = np.array(list(starting.values()))
-    examples = _examples(model, Adapter(model, mode, weights), rows)
-    reference_length = sum(len(example.reference) for example in examples)
     if settings.seed:
         weights *= np.random.default_rng(settings.seed).lognormal(0, 0.2, len(weights))
     schedule = np.geomspace(_FIRST_TETHER_AND_SHARPNESS, _LAST_TETHER_AND_SHARPNESS, settings.rounds)
     merged: list[NbestList] = []
     tried: list[tuple[float, Array]] = []
     for number in range(settings.rounds + 1):
-        decode = partial(_decode, Adapter(model, mode, weights), settings.nbest)
-        lists = list(map_in_order(decode, examples, checked_threads(None)))
+        lists = list(map_in_order(decoder_for(weights), examples, checked_threads(None)))
         totals = np.array([each.statistics[0] for each in lists], np.float64).sum(axis=0)
         bleu, length = 100 * np.exp(log_bleu(totals, reference_length)[0]), totals[ORDERS] / reference_length
         tried.append((bleu, weights))
@@ -86,6 +100,40 @@ def tune_weights(model: Model, rows: Sequence[Row], settings: TuneSettings, mode
         weights = fit_weights(merged, reference_length, weights, *schedule[number])
     best = dict(zip(starting, max(tried, key=lambda attempt: attempt[0])[1].tolist(), strict=True))
     return Tuned(best, [round(bleu, 2) for bleu, _ in tried])
+
+
+def tune_weights(model: Model, rows: Sequence[Row], settings: TuneSettings, mode: str) -> Tuned:
+    """Tune from the starting weights, sentence by sentence, and give those that decoded the dev set best."""
+    starting = model.starting_weights(mode)
+    examples = _examples(model, Adapter(model, mode, np.array(list(starting.values()))), rows)
+    return _tune(
+        starting,
+        lambda weights: partial(_decode, Adapter(model, mode, weights), settings.nbest),
+        examples,
+        sum(len(example.reference) for example in examples),
+        settings,
+    )
+
+
+def _recase(caser: Caser, example: tuple[Array, Array]) -> NbestList:
+    found, options = caser.decode(example[0], _CASING_NBEST)
+    return NbestList(found.features, bleu_statistics(found, options, example[1]))
+
+
+def tune_caser(model: Model, rows: Sequence[Row], settings: TuneSettings) -> Tuned:
+    """On restoring the case of the dev set's references."""
+    caser, find, examples = model.caser, model.target_vocabulary.id_of, []
+    assert caser
+    for tokens in filter(None, (_reference(model, row.target)[:_MAX_DEV_TOKENS] for row in rows)):
+        lowered = np.array([find(token.lower()) for token in tokens], np.int32)
+        examples.append((lowered, np.array(list(map(find, tokens)), np.int32)))
+    return _tune(
+        starting_casing_weights("translation"),
+        lambda weights: partial(_recase, caser.with_weights(weights)),
+        examples,
+        sum(len(cased) for _, cased in examples),
+        settings,
+    )
 
 
 def settings_for(model: Model, seed: int | None) -> TuneSettings:

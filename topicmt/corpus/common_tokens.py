@@ -1,0 +1,24 @@
+"""What a model keeps of token sharing: which source words are shared, and which target words are fixed."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from topicmt.native.jit import Array
+from topicmt.store.arrays import load_arrays
+
+# `value` is text.sharing.value_of; `depth` is 1 for an opening bracket and -1 for a closing one.
+TARGET_WORD = np.dtype([("value", "u8"), ("depth", "i8")])
+
+
+class CommonTokens(NamedTuple):
+    # By source word: its common token's id in each vocabulary, or 0 if it is not shared.
+    in_source: Array
+    in_target: Array
+    is_plain: Array  # by source word: neither shared, nor a numeral, nor a bracket
+    target_words: Array
+
+
+def load_common_tokens(folder: Path) -> CommonTokens:
+    return CommonTokens(*load_arrays(folder, CommonTokens._fields))

@@ -1,0 +1,147 @@
+"""Inline tags: taken out of a text before it is translated, and put back around the same words.
+
+A tag that stands alone between words may mean a word, so it stays in the text, as a stand-in. Places are
+counted in the characters of the normalised text, without its spaces.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import NamedTuple
+
+from topicmt.text.boundaries import Span
+from topicmt.text.normalising import normalise
+from topicmt.text.sharing import STAND_IN
+from topicmt.text.tokenising import is_segmented
+
+_ATTRIBUTE = r"""\s++[-\w:.]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++)"""
+_FLAG = r"\s++(?:checked|disabled|download|hidden|required|selected)\b"
+_TAG = re.compile(rf"<(/?)([A-Za-z][-\w:.]*+)(?:{_ATTRIBUTE}|{_FLAG})*+\s*+(/?)>|{STAND_IN}", re.ASCII)
+
+
+@dataclass
+class Element:
+    """A pair of tags, or one that stands at a sentence's edge or within a word."""
+
+    opening: str
+    start: int
+    closing: str = ""
+    end: int = 0
+    children: list["Element"] = field(default_factory=list)
+
+
+class Marked(NamedTuple):
+    text: str  # without the elements
+    elements: list[Element]  # the outermost ones
+    stand_ins: list[str]  # the tag that each stands for
+
+
+def _pair_up(tags: list[re.Match[str]]) -> dict[int, int]:
+    """The number of each closing tag by that of its opening one, and the other way round."""
+    partners, opened, waiting = {}, list[int](), Counter[str]()
+    for number, tag in enumerate(tags):
+        if tag[2] and not tag[1] and not tag[3]:
+            opened.append(number)
+            waiting[tag[2]] += 1
+        elif tag[1] and waiting[tag[2]]:
+            while (name := tags[opened[-1]][2]) != tag[2]:  # such as <br>, which nothing closes
+                waiting[name] -= 1
+                opened.pop()
+            waiting[name] -= 1
+            partners[opened[-1]], partners[number] = number, opened.pop()
+    return partners
+
+
+def tags_in(text: str) -> list[str]:
+    return [tag[0] for tag in _TAG.finditer(text)]
+
+
+def _is_letter(character: str) -> bool:
+    return character.isalnum() and not is_segmented(character)
+
+
+def without_markup(text: str) -> Marked:
+    tags = list(_TAG.finditer(text)) if "<" in text or STAND_IN in text else []
+    if not tags:
+        return Marked(text, [], [])
+    parts = _TAG.sub(STAND_IN, text).split(STAND_IN)
+    lengths = [len(normalise(part).replace(" ", "")) for part in parts]
+    filled, partners = list(accumulate(lengths)), _pair_up(tags)
+    # Tags that cross each other all stay in the text, where their order is kept.
+    crossed = any(tag[1] and number not in partners for number, tag in enumerate(tags))
+    kept, stand_ins, parents = [parts[0]], list[str](), [Element("", 0)]
+    for number, tag in enumerate(tags):
+        place, partner = filled[number] + len(stand_ins), partners.get(number, number)
+        in_word = _is_letter(parts[number][-1:]) and _is_letter(parts[number + 1][:1])
+        at_edge = filled[-1] > 0 and (place == 0 or filled[number] == filled[-1])
+        is_whole = bool(tag[3]) or not crossed
+        if partner < number and not crossed:
+            closed = parents.pop()
+            closed.closing, closed.end = tag[0], place
+        elif is_whole and (partner > number or (tag[3] and at_edge) or (in_word and tag[2] != "br")):
+            parents[-1].children.append(Element(tag[0], place, end=place))
+            parents += parents[-1].children[-1:] * (partner > number)
+        else:
+            stand_ins.append(tag[0])
+            kept.append(STAND_IN)
+        kept.append(parts[number + 1])
+    return Marked("".join(kept), parents[0].children, stand_ins)
+
+
+class Placing:
+    """Carries elements over from a source's tokens to its translation."""
+
+    def __init__(self, source: Sequence[str]) -> None:
+        self._source, self._bounds = source, list(accumulate(map(len, source), initial=0))
+
+    def tokens_in(self, element: Element) -> Span:
+        first = min(bisect_right(self._bounds, element.start), len(self._source)) - 1
+        return first, min(max(bisect_left(self._bounds, element.end), first), len(self._source))
+
+    def spans(self, elements: list[Element]) -> list[Span]:
+        spans, waiting = [], list(elements)
+        while waiting:
+            spans.append(self.tokens_in(waiting[-1]))
+            waiting += waiting.pop().children
+        return spans
+
+    def _target_of(self, element: Element, text: str, reaches: Sequence[Span]) -> Span:
+        if element.start >= self._bounds[-1]:
+            return len(text), len(text)
+        first, last = self.tokens_in(element)
+        if element.end == 0 or (element.start == 0 and element.end >= self._bounds[-1]):
+            return 0, len(text) if element.end else 0
+        inside = reaches[first : max(last, first + 1)]
+        start, end = min(start for start, _ in inside), max(end for _, end in inside)
+        if text[start:end] == "".join(self._source[first : first + len(inside)]):  # H<sub>2</sub>O
+            return start + element.start - self._bounds[first], start + element.end - self._bounds[first]
+        if element.start == element.end:
+            start = end = start if element.start == self._bounds[first] else end
+        return start, end
+
+    def with_markup(self, elements: list[Element], text: str, reaches: Sequence[Span]) -> str:
+        """`reaches` say, for each source token, which characters of `text` translate it."""
+        parts, written = [], 0
+        waiting: list[tuple[Span, Element | str]] = []
+
+        def push(children: list[Element], low: int, high: int) -> None:
+            placed = []
+            for child in children:
+                start, end = (min(max(at, low), high) for at in self._target_of(child, text, reaches))
+                placed.append(((start, end), child))
+            placed.sort(key=lambda each: each[0][0])
+            waiting.extend(reversed(placed))
+
+        push(elements, 0, len(text))
+        while waiting:
+            (start, end), item = waiting.pop()
+            start, end = max(start, written), max(end, written)
+            parts += [text[written:start], item if isinstance(item, str) else item.opening]
+            written = start
+            if isinstance(item, Element):
+                waiting.append(((end, end), item.closing))
+                push(item.children, start, end)
+        return "".join(parts) + text[written:]
