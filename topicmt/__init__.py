@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from topicmt.errors import InputError
 
 if TYPE_CHECKING:
+    from topicmt.documents.translating import translate_file
     from topicmt.evaluate.metrics import evaluate_model
     from topicmt.experiments.inspection import describe_topics
     from topicmt.experiments.report import write_report
@@ -31,6 +32,7 @@ __all__ = [
     "import_model",
     "tokenize",
     "train",
+    "translate_file",
     "tune_model",
     "write_report",
 ]
@@ -45,6 +47,7 @@ _HOMES = {
     "import_model": "interchange.importing",
     "tokenize": "text.tokenising",
     "train": "pipeline.training",
+    "translate_file": "documents.translating",
     "tune_model": "tune.tuning",
     "write_report": "experiments.report",
     "experiment_topics": "experiments.topics",

@@ -52,6 +52,8 @@ def saved(folder, name, content):
         ("a.tsv", re.sub("(?<!is),", "\t", CSV), {}),
         ("a.jsonl", JSONL.replace("}}", '}, "lid": {"ja": 0.9, "en": 0.8, "source": "web"}}'), {}),
         ("a.csv", CSV, {}),
+        ("a.txt", CSV, {}),
+        ("a.tsv", TSV.replace("shaft and bearing", '"shaft and\tbearing"'), {}),
         (
             "a.csv",
             'JA;EN\n「刃」だ;"""Blade"" it is, a|||b"\n007;NA\n無;null\n軸と軸受;shaft and bearing',
@@ -130,6 +132,7 @@ def test_catalogues_give_both_plural_forms_and_mark_what_is_unusable(tmp_path):
         ("a.parquet", b"PAR1 and no more", "truncated"),
         ("a.mo", b"\xde\x12\x04\x95\x00", "truncated"),
         ("a.po", 'msgid "big"\nmsgstr "大きい', "line 2 has no closing quote"),
+        ("a.po", '#\rmsgid "big"\rmsgstr "大"\r', "CR alone"),
         ("a.ja", "軸\n", "one side of a corpus"),
     ],
 )

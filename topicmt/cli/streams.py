@@ -12,12 +12,12 @@ from topicmt.store.attempts import check_output_file, output_file
 from topicmt.text.tokenising import MAX_LINE_CHARACTERS
 
 
-def _is_standard(path: Path | None) -> bool:
+def is_standard(path: Path | None) -> bool:
     return path is None or str(path) == "-"
 
 
 def input_lines(path: Path | None, encoding: str | None) -> Iterator[str]:
-    if path and not _is_standard(path):
+    if path and not is_standard(path):
         return read_lines(path, checked_encoding(encoding), MAX_LINE_CHARACTERS)
     # A reader of our own: Python aborts at exit if a thread is still waiting on sys.stdin.
     own = open(sys.stdin.fileno(), "rb", closefd=False)
@@ -26,7 +26,7 @@ def input_lines(path: Path | None, encoding: str | None) -> Iterator[str]:
 
 @contextmanager
 def output(path: Path | None, inputs: Iterable[Path | None] = ()) -> Iterator[TextIO]:
-    if path is None or _is_standard(path):
+    if path is None or is_standard(path):
         yield sys.stdout
         return
     check_output_file(path, inputs)

@@ -1,7 +1,8 @@
 """The command that translates."""
 
 import json
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -9,7 +10,9 @@ import topicmt
 from topicmt.cli.options import (
     Adapt,
     Beam,
+    Columns,
     Encoding,
+    Glossary,
     InputText,
     ModelPath,
     OutputText,
@@ -32,14 +35,42 @@ def translate(
     document: Annotated[
         bool, Option("--document", help="The input is one document: read it all, and use its topics.")
     ] = False,
+    no_context: Annotated[
+        bool, Option("--no-context", help="Ignore the documents that the input names.")
+    ] = False,
+    glossary: Glossary = None,
     tokenized: Tokenized = False,
     as_json: Annotated[bool, Option("--json", help="An object a line, with the score and why.")] = False,
     encoding: Encoding = None,
+    columns: Columns = None,
 ) -> None:
-    """Translate text, a line for each line."""
-    from topicmt.cli.streams import input_lines, output
+    """Translate text, a line for each line, or fill in an XLIFF, PO, TSV, CSV, xlsx or parquet file.
 
-    translator = topicmt.Translator.load(model, adapt=adapt, beam=beam, threads=threads)
+    Suffixes choose the formats. Any input can be written as TMX, with -o FILE.tmx.
+    """
+    from topicmt.cli.streams import input_lines, is_standard, output
+    from topicmt.documents.formats import format_of, is_plain
+    from topicmt.store.attempts import check_output_file
+
+    # Lists of translations are tab-separated already.
+    is_file = bool(columns) or not is_plain(text, None if nbest and format_of(out) == "TSV" else out)
+    if is_file and (nbest is not None or as_json or tokenized):
+        raise topicmt.InputError("--nbest, --json and --tokenized are only for plain lines, in and out.")
+    terms: dict[str, Any] = {"glossary": glossary} if glossary else {}
+    if out and not is_standard(out):
+        check_output_file(out, [glossary])
+    translator = topicmt.Translator.load(model, adapt=adapt, beam=beam, threads=threads, **terms)
+    if is_file:
+        topicmt.translate_file(
+            translator,
+            text if text and not is_standard(text) else Path("/dev/stdin"),
+            None if is_standard(out) else out,
+            encoding=encoding,
+            columns=columns,
+            context=not no_context,
+            document=document,
+        )
+        return
     lines = input_lines(text, encoding)
     whole = list(lines) if document else None
     results = translator.stream(

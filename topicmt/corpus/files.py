@@ -10,9 +10,12 @@ from typing import NamedTuple
 from topicmt.corpus.formats.delimited import read_csv, read_separated
 from topicmt.corpus.formats.gettext import read_mo, read_po
 from topicmt.corpus.formats.plain import check_equal_length, read_plain_pair
-from topicmt.corpus.formats.rows import Reading, Row, names_language
+from topicmt.corpus.formats.rows import Reading, Row, column_names, names_language
 from topicmt.corpus.formats.structured import read_json_lines, read_parquet
+from topicmt.corpus.formats.suffixes import XLIFF_SUFFIXES
+from topicmt.corpus.formats.tmx import read_tmx
 from topicmt.corpus.formats.workbook import read_xlsx
+from topicmt.corpus.formats.xliff import read_xliff
 from topicmt.corpus.lines import checked_encoding, format_suffix, unpacked
 from topicmt.errors import InputError
 from topicmt.store.manifest import MODEL, holds
@@ -34,8 +37,10 @@ _READERS: dict[str, Callable[[Path, Reading], Iterator[Row]]] = {
     ".po": read_po,
     ".mo": read_mo,
     ".xlsx": read_xlsx,
+    ".tmx": read_tmx,
+    **dict.fromkeys(XLIFF_SUFFIXES, read_xliff),
 }
-_NOT_READ = (".tmx", ".xlf", ".xliff", ".xls", ".xml", ".zip", ".bz2", ".xz")
+_NOT_READ = (".xls", ".xml", ".zip", ".bz2", ".xz")
 _NOT_A_CORPUS = re.compile(
     r"(readme|licen[cs]e|notice)(\.\w\w)?\.(txt|md)|dataset_infos?\.json|([._]|~\$).*", re.IGNORECASE
 )
@@ -47,8 +52,7 @@ def reading_of(
     checked_language(source), checked_language(target)
     if source.lower() == target.lower():
         raise InputError(f"The source and the target are both {source}. They must differ.")
-    names = columns.split(",") if isinstance(columns, str) else columns
-    return Reading(source, target, checked_encoding(encoding), tuple(names) if names else None)
+    return Reading(source, target, checked_encoding(encoding), column_names(columns))
 
 
 class CorpusFile(NamedTuple):

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import logging
 import re
 import zlib
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from typing import IO, Any
 
 from topicmt.errors import InputError
 
+log = logging.getLogger(__name__)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 MAX_RECORD_CHARACTERS = 50_000_000
 
@@ -26,6 +28,23 @@ def checked_encoding(encoding: str | None) -> str | None:
         raise InputError(f"{encoding!r} is not an encoding. Try utf-8, utf-16, cp932 or gb18030.") from None
     # What Windows saves as Shift-JIS is code page 932.
     return {"utf-8": "utf-8-sig", "shift_jis": "cp932"}.get(name or "", name)
+
+
+def declared_encoding(declaration: re.Pattern[bytes], head: bytes, path: Path) -> str | None:
+    """What a file's first bytes say that it is in. A byte order mark overrules them."""
+    if head.startswith(codecs.BOM_UTF8) or not (declared := declaration.search(head)):
+        return None
+    name = declared[1].decode()
+    try:
+        encoding = checked_encoding(name)
+    except InputError as error:
+        raise InputError(f"{path}: {error} Name the file's own with --encoding.") from None
+    # Saving as UTF-8 leaves the declaration as it was, and a one-byte encoding would read that as nonsense.
+    as_utf_8 = codecs.getincrementaldecoder("utf-8")("replace").decode(head)
+    if encoding != "utf-8-sig" and not as_utf_8.isascii() and "\ufffd" not in as_utf_8:
+        log.warning(f"{path} declares {name}, but is read as the UTF-8 that it looks like. See --encoding.")
+        return None
+    return encoding
 
 
 @contextmanager
@@ -82,6 +101,11 @@ def decode_lines(
             yield line
     except UnicodeError as error:
         raise _undecodable(name, f"after line {number}", text.encoding) from error
+
+
+def check_line_ends(head: list[str], path: Path) -> None:
+    if len(head) == 1 and head[0].count("\r") > 1:
+        raise InputError(f"{path}: its lines end in CR alone. Save it with LF or CRLF line ends.")
 
 
 def _undecodable(name: object, place: str, encoding: str) -> InputError:

@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from topicmt.corpus.formats.layout import HEADER_SEARCH_ROWS, Records, is_header, table_rows
 from topicmt.corpus.formats.rows import Reading, Row
-from topicmt.corpus.lines import MAX_RECORD_CHARACTERS, read_lines
+from topicmt.corpus.lines import MAX_RECORD_CHARACTERS, check_line_ends, read_lines
 from topicmt.errors import InputError
 
 _MOST_LINES_IN_A_ROW = 30
 _OPEN_CELL = re.compile(r'"(?:[^"]|"")*+')
 _QUOTED_CELL = re.compile(_OPEN_CELL.pattern + '"')
+_TAB_CELL = re.compile(f"({_QUOTED_CELL.pattern}|[^\t]*)\t")
 _BARS = re.compile(r"(?<!\S)\|\|\|(?!\S)")
 _EXCEL_HINT = re.compile(r"sep=(.)")
 
@@ -51,7 +52,7 @@ def _split_csv(lines: Iterable[str], delimiter: str, reading: Reading, path: Pat
 
 
 def _split_tabs(lines: Iterable[str], tabs: int) -> Records:
-    """Quotes are text, except as only spreadsheets write them: around doubled quotes or a line break."""
+    """Quotes are text, except as only spreadsheets write them: around doubled quotes, a tab or a break."""
     numbered, ahead = enumerate(lines, 1), deque[tuple[int, str]]()
     while record := ahead.popleft() if ahead else next(numbered, None):
         number, line = record
@@ -73,11 +74,14 @@ def _split_tabs(lines: Iterable[str], tabs: int) -> Records:
                     break
                 if len(cells) > tabs + 1:
                     break
-        yield number, list(map(_unquoted, line.split("\t")))
+        cells = line.split("\t")
+        if len(cells) > tabs + 1 and len(whole := _TAB_CELL.findall(line + "\t")) == tabs + 1:
+            cells = whole
+        yield number, list(map(_unquoted, cells))
 
 
 def _unquoted(cell: str) -> str:
-    needed_quotes = '""' in cell[1:-1] or "\n" in cell
+    needed_quotes = '""' in cell[1:-1] or "\n" in cell or "\t" in cell
     return cell[1:-1].replace('""', '"') if needed_quotes and _QUOTED_CELL.fullmatch(cell) else cell
 
 
@@ -98,8 +102,7 @@ def _csv_delimiter(head: list[str], reading: Reading, path: Path) -> str:
 def _head_and_lines(path: Path, reading: Reading) -> tuple[list[str], Iterable[str]]:
     lines = read_lines(path, reading.encoding)
     head = list(islice(lines, HEADER_SEARCH_ROWS))
-    if len(head) == 1 and head[0].count("\r") > 1:
-        raise InputError(f"{path}: its lines end in CR alone. Save it with LF or CRLF line ends.")
+    check_line_ends(head, path)
     if head and _EXCEL_HINT.fullmatch(head[0]) and not reading.to_translate:
         head[0] = ""
     return head, chain(head, lines)
@@ -118,6 +121,10 @@ def split_separated(path: Path, reading: Reading) -> Delimited:
         return Delimited(enumerate(map(_split_bars, lines), 1), "|||", False)
     if any(line.startswith('"') and is_header(line.split("\t"), reading, path) for line in head):
         return Delimited(_split_csv(lines, "\t", reading, path), "\t", True)
+    if head and "\t" not in "".join(head) and not reading.to_translate:
+        delimiter = _csv_delimiter(head, reading, path)
+        if is_header(head[0].split(delimiter), reading, path):  # CSV under another name
+            return Delimited(_split_csv(lines, delimiter, reading, path), delimiter, True)
     tabs = mode([line.count("\t") for line in head if "\t" in line] or [1])
     return Delimited(_split_tabs(lines, tabs), "\t", False)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from lxml import etree
@@ -48,16 +49,19 @@ def pieces_of(segment: Element) -> Iterator[Piece]:
             opened.append((element, iter(element)))
 
 
+@lru_cache(1)
+def _original_data(unit: Element) -> dict[str, str]:
+    return {data.get("id"): data.text or "" for data in unit.iterfind("{*}originalData/{*}data")}
+
+
 def native_code(code: Element) -> str:
     """The markup that a code stands for. XLIFF 2 keeps it apart from the segment."""
     if reference := code.get("dataRef"):
-        unit = next(code.iterancestors("{*}unit"), code)
-        originals = unit.iterfind("{*}originalData/{*}data")
-        code = next((data for data in originals if data.get("id") == reference), code)
+        return _original_data(next(code.iterancestors("{*}unit"), code)).get(reference, "")
     return code.text or ""
 
 
-def _is_break(mark: Mark) -> bool:
+def is_break(mark: Mark) -> bool:
     code, name = mark.element, name_of(mark.element)
     if mark.kind != "code" or not name:
         return False
@@ -67,7 +71,7 @@ def _is_break(mark: Mark) -> bool:
 
 
 def plain_text(pieces: Iterable[Piece]) -> str:
-    text = "".join(piece if isinstance(piece, str) else " " * _is_break(piece) for piece in pieces)
+    text = "".join(piece if isinstance(piece, str) else " " * is_break(piece) for piece in pieces)
     return _SPACES.sub(" ", text).strip()
 
 

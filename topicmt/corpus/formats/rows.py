@@ -43,6 +43,11 @@ _VARIANT_NAMES = {"hans": "cn", "hant": "tw"}
 Positions = tuple[int | None, ...]  # of the source, the target, the document id and the domain
 
 
+def column_names(columns: str | Sequence[str] | None) -> tuple[str, ...] | None:
+    names = columns.split(",") if isinstance(columns, str) else columns
+    return tuple(names) if names else None
+
+
 def _plain(name: str) -> str:
     return re.sub(r"[-_\s]+", "_", name.strip().strip('"').lower())
 

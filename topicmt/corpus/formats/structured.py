@@ -21,7 +21,7 @@ def _partition_values(path: Path) -> dict[str, str]:
     return dict(part.split("=", 1) for part in path.parent.parts if "=" in part)
 
 
-def _positions(paths: Sequence[tuple[str, ...]], reading: Reading, path: Path) -> Positions:
+def column_positions(paths: Sequence[tuple[str, ...]], reading: Reading, path: Path) -> Positions:
     """Columns at the top come first, then those under `translation`, and only then other nested ones."""
     ranks = [0 if len(names) == 1 else 1 if names[0] == "translation" else 2 for names in paths]
     positions: Positions = (None,) * 4
@@ -41,7 +41,9 @@ def read_parquet(path: Path, reading: Reading) -> Iterator[Row]:
             table = pa.Table.from_batches([batch]).flatten()
             for name, value in _partition_values(path).items():
                 table = table.append_column(f"folder.{name}", pa.repeat(value, len(table)))
-            positions = _positions([tuple(name.split(".")) for name in table.column_names], reading, path)
+            positions = column_positions(
+                [tuple(name.split(".")) for name in table.column_names], reading, path
+            )
             check_found(positions, table.column_names, reading, path)
             columns = [
                 [None] * len(table) if at is None else table.column(at).cast(pa.large_string()).to_pylist()
@@ -58,7 +60,7 @@ def read_parquet(path: Path, reading: Reading) -> Iterator[Row]:
 
 
 def read_json_lines(path: Path, reading: Reading) -> Iterator[Row]:
-    positions_of = lru_cache(64)(lambda names: _positions(names, reading, path))
+    positions_of = lru_cache(64)(lambda names: column_positions(names, reading, path))
     first_names, found_both = None, False
     for line, text in enumerate(read_lines(path, reading.encoding), 1):
         if not text.strip():

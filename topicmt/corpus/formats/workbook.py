@@ -39,6 +39,11 @@ def opened_workbook(path: Path, **options: bool) -> Iterator[Any]:
         yield workbook
 
 
+def escape_controls(text: str) -> str:
+    """As Excel stores the characters that XML cannot."""
+    return re.sub("[\x00-\x08\x0b-\x1f]", lambda control: f"_x{ord(control[0]):04X}_", text)
+
+
 def _shown(cell: Any) -> str:
     """As near as matters to what Excel shows: 007 and 5% are stored as 7 and 0.05."""
     value = cell.value

@@ -7,18 +7,22 @@ from typing import Any
 
 from lxml import etree
 
-from topicmt.corpus.lines import checked_encoding, decode_blocks, opened
+from topicmt.corpus.lines import declared_encoding, decode_blocks, opened
 from topicmt.errors import InputError
 
 Element = Any
 XML_LANG, XML_SPACE = (f"{{http://www.w3.org/XML/1998/namespace}}{name}" for name in ("lang", "space"))
 # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
-_DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf-?(?:16|32)))([-\w]+)""")
+_DECLARED = re.compile(rb"""\A\s*<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf-?(?:16|32)))([-\w]+)""")
 
 
 def name_of(element: Element) -> str:
     """Without the namespace, which differs between versions. Comments have no name."""
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def child(element: Element, name: str) -> Element | None:
+    return next(element.iterchildren(f"{{*}}{name}"), None)
 
 
 def language_tag(element: Element) -> str:
@@ -34,11 +38,7 @@ def inherited(element: Element, attribute: str) -> str | None:
 def _blocks(path: Path, encoding: str | None) -> Iterator[bytes]:
     """In UTF-8. Python decodes them, so that encodings and their errors are those of any other file."""
     with opened(path) as file:
-        if not encoding and (declared := _DECLARED.match(file.peek(200))):
-            try:
-                encoding = checked_encoding(declared[1].decode())
-            except InputError as error:
-                raise InputError(f"{path}, line 1: {error} Name it with --encoding.") from None
+        encoding = encoding or declared_encoding(_DECLARED, file.peek(1 << 12), path)
         for number, block in enumerate(decode_blocks(file, path, encoding)):
             # Pasting leaves space before the declaration, which XML forbids. Lines keep their numbers.
             yield (block if number else re.sub(r"\A(\s+)(<\?xml[^>]*>)", r"\2\1", block)).encode()

@@ -1,0 +1,1 @@
+"""Translating translators' files: text is filled in, and all else stays."""
