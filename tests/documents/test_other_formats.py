@@ -1,3 +1,4 @@
+import contextlib
 import subprocess
 import sys
 
@@ -6,6 +7,8 @@ import polib
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import topicmt
 from topicmt import InputError, translate_file
@@ -123,14 +126,14 @@ def test_tmx_tells_the_machines_translations_from_peoples(translated, tmp_path):
         ("a.tsv", "de\nrad\n", "b.xlf", "suffix .tsv or .tmx"),
         ("a.tsv", "1\trad\n", "b.tsv", "--columns"),
         ("a.tsv", "fr\ten\nroue\t\n", "b.tsv", "no column is named 'de'"),
-        ("a.tsv", 'n\tde\n1\t"a\tb"\n', {}, 'n\tde\ten\tmachine_translated\n1\t"a\tb"\t"A\tB"\tyes\n'),
+        ("a.xlsx", "", "b.xlsx.gz", "without .gz"),
         ("a.csv", "de\nrad, achse\n", "b.csv", "line 2: more fields"),
         ("a.tsv", "de\n" + "a" * 100_001, "b.tsv", "line 2: longer"),
         ("a.txt", "a\nb\x0cc\n", "b.tmx", "line 2.*U.000C"),
         ("a.tmx", "<tmx/>", "b.tmx", "not translated"),
         ("a.po", 'msgid ""\nmsgstr "Language: fr\\n"\n', "b.po", "target language is fr"),
     ],
-    ids=range(9),
+    ids=lambda value: value[:20],
 )
 def test_refusals_write_nothing(translated, tmp_path, name, content, out, message):
     with pytest.raises(InputError, match=message):
@@ -150,3 +153,25 @@ def test_choosing_a_format_loads_no_file_library():
     code = "import sys, topicmt.cli.app, topicmt.cli.streams, topicmt.documents.formats; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"lxml", "openpyxl", "polib", "pyarrow"} & set(loaded)
+
+
+PO_LINES = ["", "#, c-format", "# note", '#| msgid "old"', '#~ msgid "x"', '"more"', 'msgctxt "c"']
+PO_LINES += ['msgid ""', 'msgid "a"', 'msgid_plural "b"', 'msgstr ""', 'msgstr "mine"', 'msgstr[0] ""']
+PO_LINES += ['msgid "d"\nmsgstr ""'] * 6
+
+
+@settings(derandomize=True, database=None, deadline=2000, suppress_health_check=list(HealthCheck))
+@given(lines=st.lists(st.sampled_from(PO_LINES), max_size=8))
+def test_any_po_is_refused_or_keeps_its_messages(translated, lines):
+    def ids(text):
+        return [(each.msgctxt, each.msgid) for each in polib.pofile(text + "\n") if each.msgid]
+
+    with contextlib.suppress(InputError):
+        after = translated("a.po", "\n".join(lines))
+        assert ids(after) == ids("\n".join(lines))
+
+
+def test_translating_files_needs_only_the_slim_install():
+    code = "import sys, topicmt.documents.translating; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"pyarrow", "pydantic", "pyspark"} & set(loaded)

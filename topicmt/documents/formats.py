@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from topicmt.corpus.formats.suffixes import FORMATS
-from topicmt.corpus.lines import format_suffix
+from topicmt.corpus.lines import format_suffix, unpacked
 from topicmt.errors import InputError
 
 LINES = "plain text"
@@ -33,4 +33,7 @@ def checked_format(input: Path, output: Path | None, has_columns: bool) -> str:
             f"{input} is {read}, so its translation is {read} too, or TMX. Name the output with -o and "
             f"the suffix {'.txt' if read == LINES else format_suffix(input)} or .tmx."
         )
+    for path in filter(None, (input, output)):
+        if format_of(path) in _BINARY and unpacked(path) != path:
+            raise InputError(f"{path}: {read} is compressed already. Use it without .gz.")
     return read

@@ -117,14 +117,14 @@ def split_csv(path: Path, reading: Reading) -> Delimited:
 def split_separated(path: Path, reading: Reading) -> Delimited:
     """Fields parted by tabs or by bars. Under a quoted header, every cell is read as in CSV."""
     head, lines = _head_and_lines(path, reading)
+    if head and "\t" not in "".join(head) and not reading.to_translate:
+        delimiter = _csv_delimiter(head, reading, path)
+        if delimiter != "|" and is_header(head[0].split(delimiter), reading, path):  # CSV under another name
+            return Delimited(_split_csv(lines, delimiter, reading, path), delimiter, True)
     if not reading.to_translate and sum("|||" in line for line in head) > sum("\t" in line for line in head):
         return Delimited(enumerate(map(_split_bars, lines), 1), "|||", False)
     if any(line.startswith('"') and is_header(line.split("\t"), reading, path) for line in head):
         return Delimited(_split_csv(lines, "\t", reading, path), "\t", True)
-    if head and "\t" not in "".join(head) and not reading.to_translate:
-        delimiter = _csv_delimiter(head, reading, path)
-        if is_header(head[0].split(delimiter), reading, path):  # CSV under another name
-            return Delimited(_split_csv(lines, delimiter, reading, path), delimiter, True)
     tabs = mode([line.count("\t") for line in head if "\t" in line] or [1])
     return Delimited(_split_tabs(lines, tabs), "\t", False)
 

@@ -1,11 +1,11 @@
 """Two plain files with a sentence on each line."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from topicmt.corpus.formats.rows import Row
-from topicmt.corpus.lines import read_lines
+from topicmt.corpus.lines import check_line_ends, read_lines
 from topicmt.errors import InputError
 
 
@@ -17,6 +17,8 @@ def check_equal_length(source: Path, target: Path, encoding: str | None) -> None
             if line.strip():
                 filled[side] = counts[side]
     if max(filled) > min(counts):
+        for path in (source, target):
+            check_line_ends(list(islice(read_lines(path, encoding), 2)), path)
         raise InputError(
             f"{source} has {counts[0]} lines but {target} has {counts[1]}. Each line of one must be the "
             "translation of the same line of the other."
