@@ -7,7 +7,7 @@ from topicmt.errors import InputError
 
 if TYPE_CHECKING:
     from topicmt.documents.translating import translate_file
-    from topicmt.evaluate.metrics import evaluate_model
+    from topicmt.evaluate.evaluation import evaluate_model
     from topicmt.experiments.inspection import describe_topics
     from topicmt.experiments.report import write_report
     from topicmt.experiments.topics import experiment_topics
@@ -42,7 +42,7 @@ _HOMES = {
     "Translator": "translate.translator",
     "align_files": "pipeline.align_command",
     "build_lm": "pipeline.lm_command",
-    "evaluate_model": "evaluate.metrics",
+    "evaluate_model": "evaluate.evaluation",
     "export_model": "interchange.exporting",
     "import_model": "interchange.importing",
     "tokenize": "text.tokenising",

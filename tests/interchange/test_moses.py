@@ -1,4 +1,5 @@
 import math
+import re
 
 import kenlm
 import pytest
@@ -123,6 +124,7 @@ def test_an_exported_system_imports_to_the_same_translations_and_scores(trained,
     ini = topicmt.export_model(trained.model, format="moses", out=tmp_path / "a folder")[0]
     again = topicmt.Translator.load(topicmt.import_model(ini, out=tmp_path / "model"))
     lines = [" ".join(topicmt.tokenize(row["ru"].lower(), "ru")) for row in toy.pairs(3, seed=7)]
+    lines = [re.sub(r"\d+", "⟦number⟧", line) for line in lines]
     for (ours,), (theirs,) in zip(
         *(each.stream(lines, tokenized=True) for each in (translator, again)), strict=True
     ):

@@ -26,7 +26,8 @@ def corpus_of(trained):
             row["id"]: row["word"] for row in pq.read_table(folder / f"{side}_vocabulary.parquet").to_pylist()
         }
         for row in rows:
-            row[side] = [words[word] for word in row[side]]
+            for column in (side, f"{side}_written"):
+                row[column] = [words[word] for word in row[column]]
     return rows
 
 
@@ -39,7 +40,8 @@ def test_ingest_keeps_each_pairs_text_and_place(trained):
     for row in rows:
         original = trained.rows[row["line"] - 2]
         text = "".join(
-            " " * spaced + word for spaced, word in zip(row["target_spaced"], row["target"], strict=True)
+            " " * spaced + word
+            for spaced, word in zip(row["target_spaced"], row["target_written"], strict=True)
         )
         assert (text, row["doc_id"], row["file"]) == (
             " " + original["en"].lower(),

@@ -74,7 +74,11 @@ def test_twenty_pairs_train_and_bad_ones_are_listed(spark, tmp_path, caplog):
     with caplog.at_level(logging.INFO, "topicmt"):
         corpus = toy.write_tsv(tmp_path / "tiny.tsv", rows)
         model = topicmt.train(
-            corpus, source="ru", target="en", out=tmp_path / "model", settings={"topics.clusters": 50}
+            corpus,
+            source="ru",
+            target="en",
+            out=tmp_path / "model",
+            settings={"topics.clusters": 50, "lm.order": 6},
         )
     rejects = pq.read_table(model / "rejects.parquet", columns=["file", "line", "reason"]).to_pylist()
     assert [tuple(row.values()) for row in rejects] == [

@@ -1,5 +1,6 @@
 import random
 from functools import partial
+from itertools import permutations
 
 import numba
 import numpy as np
@@ -12,8 +13,9 @@ from topicmt.lm.model import score_sentences
 from topicmt.rules.table import DISCONTINUOUS, MONOTONE, SWAP
 from topicmt.search.decoder import Decoder
 from topicmt.search.space import Limits
+from topicmt.search.zones import layout_of
 from topicmt.translate.adapting import Adapter
-from topicmt.translate.sentence import Sentence
+from topicmt.translate.line import Line
 
 SENTENCES = [
     "лезво стар хлеб режет",
@@ -103,12 +105,12 @@ def test_a_wide_beam_finds_the_best_distinct_translations(translator, text, dist
     limits = Limits(20_000, distortion, 1000, 7, hierarchical)
     decoder, sentence, adapter = (
         Decoder(weights, limits),
-        Sentence(model, text, tokenized=True),
+        Line(model, text, tokenized=True).sentences[0],
         Adapter(model, mode, weights),
     )
     topics = adapter.topics(sentence)
     scorers = adapter.scorers(sentence, topics)
-    options, count = decoder.options_for(scorers, sentence.words, sentence.copies)
+    options, count = decoder.options_for(scorers, sentence.input)
     if scorers.topic_lm.is_used:
         add_phrases(scorers.topic_lm, options, count)
     everything = list(
@@ -126,7 +128,7 @@ def test_a_wide_beam_finds_the_best_distinct_translations(translator, text, dist
             features[-2:] = [sum(likest.get(ngram, 0) for ngram in ngrams(words, order)) for order in (2, 3)]
         best[words] = max(best.get(words, -np.inf), features @ weights + lm * weights[LM])
 
-    decode = partial(decoder.decode, scorers, sentence.words, sentence.copies)
+    decode = partial(decoder.decode, scorers, sentence.input)
     found, options = decode(30)
     translations = [words_of(found, options, row) for row in range(len(found.scores))]
     assert len(set(translations)) == len(translations)
@@ -139,13 +141,33 @@ def test_a_wide_beam_finds_the_best_distinct_translations(translator, text, dist
 @pytest.mark.parametrize("distortion", [0, 1, 6, 40])
 def test_the_narrowest_beam_still_covers_every_word_once(translator, distortion):
     model = translator.model
-    sentence = Sentence(
-        model, " ".join(random.Random(0).choices(" ".join(SENTENCES).split(), k=150)), tokenized=True
-    )
+    chance = random.Random(distortion)
+    [sentence] = Line(
+        model, " ".join(chance.choices(" ".join(SENTENCES).split(), k=150)), tokenized=True
+    ).sentences
+    zones = [
+        (start, start + chance.randrange(2, 25), start % 2 == 0) for start in chance.sample(range(125), 30)
+    ]
+    given = sentence.input._replace(layout=layout_of(150, zones, [40, 41]))
     weights = model.weights("none")
     weights[DISTORTION] = -1  # rewards jumps
-    found, options = Decoder(weights, Limits(1, distortion, 1, 7, True)).decode(
-        model.scorers, sentence.words, sentence.copies
-    )
+    found, options = Decoder(weights, Limits(1, distortion, 1, 7, True)).decode(model.scorers, given)
     spans = options.records[found.options][["start", "end"]].tolist()
     assert sorted(word for span in spans for word in range(*span)) == list(range(150))
+
+
+@pytest.mark.parametrize("has_brackets", [False, True])
+def test_zones_and_walls_allow_just_the_orders_that_keep_them(translator, has_brackets):
+    model, words = translator.model, 6
+    [sentence] = Line(model, " ".join(f"Щ{'Ю' * at}" for at in range(words)), tokenized=True).sentences
+    given = sentence.input._replace(layout=layout_of(words, [(1, 5, has_brackets), (2, 4, False)], [5]))
+    decoder = Decoder(model.weights("none"), Limits(20_000, 6, 1, 7, True))
+    found, options = decoder.decode(model.scorers, given, 1000)
+
+    def keeps(order):
+        outer, inner = (sorted(map(order.index, range(*zone))) for zone in ((1, 5), (2, 4)))
+        ends_hold = not has_brackets or (order[outer[0]], order[outer[-1]]) == (1, 4)
+        return order[-1] == 5 and outer[-1] - outer[0] == 3 and inner[-1] - inner[0] == 1 and ends_hold
+
+    orders = options.records[found.options]["start"].reshape(-1, words).tolist()
+    assert sorted(map(tuple, orders)) == list(filter(keeps, permutations(range(words))))

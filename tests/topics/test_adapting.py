@@ -11,7 +11,7 @@ from tests import toy
 from topicmt.evaluate.significance import paired_bootstrap
 from topicmt.topics.cluster_counts import CLUSTER_COUNT, COUNT_OF_CODE, cluster_counts_of
 from topicmt.topics.inference import Ranked
-from topicmt.translate.sentence import Sentence
+from topicmt.translate.line import Line
 
 KITCHEN, TURBINE, EITHER = "Повар суп стар греет.", "Ротор пар мал двигает.", "Лезво нов режет."
 
@@ -93,7 +93,9 @@ def test_the_majority_wins_and_a_tie_goes_to_the_best_document(translator):
         ([zeros[0], ones[0]], 0),
     ):
         context = Ranked(np.array(documents), np.ones(len(documents)))
-        assert model.finder.vote(Sentence(model, "x").words, context).clusters.ids.tolist() == [winner]
+        assert model.finder.vote(Line(model, "x").sentences[0].words, context).clusters.ids.tolist() == [
+            winner
+        ]
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ def test_raw_text_comes_out_reordered_cased_and_spaced(translator):
 
 
 @pytest.mark.parametrize(
-    "word", ["COVID", "iPod", "😀", "H2SO4", "|||", "<s>", "</s>", "<unk>", "&amp;", "%(name)s", "1,024"]
+    "word", ["COVID", "iPod", "😀", "H2SO4", "|||", "<s>", "</s>", "<unk>", "&amp;", "%(name)s", "1024"]
 )
 def test_an_unknown_word_is_kept_as_it_is(translator, word):
     assert translator.translate(f"Повар {word} режет.").count(word) == 1

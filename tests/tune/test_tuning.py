@@ -9,7 +9,8 @@ from scipy.optimize import approx_fprime
 import topicmt
 from topicmt.topics.inference import NO_TOPICS
 from topicmt.translate.adapting import Adapter
-from topicmt.translate.sentence import Sentence
+from topicmt.translate.line import Line
+from topicmt.translate.rendering import Rendering
 from topicmt.tune.expected_bleu import NbestList, fit_weights
 from topicmt.tune.statistics import bleu_statistics, log_bleu
 
@@ -20,10 +21,15 @@ def ngrams(words, order):
 
 def test_statistics_are_clipped_matches_and_totals(translator):
     model, reference = translator.model, "the cook cuts the ЩЩ old bread .".split()
-    sentence = Sentence(model, "повар повар ЩЩ хлеб стар режет .", tokenized=True)
+    [sentence] = Line(model, "повар повар ЩЩ хлеб стар режет .", tokenized=True).sentences
     found, options = Adapter(model, "none", model.weights("none")).decode(sentence, NO_TOPICS, 40)
     for row, statistics in enumerate(bleu_statistics(found, options, sentence.target_ids(reference))):
-        words = sentence.render(options, found.options[found.offsets[row] : found.offsets[row + 1]]).split()
+        words = [
+            token.text
+            for token in Rendering(
+                sentence, options, found.options[found.offsets[row] : found.offsets[row + 1]]
+            ).tokens
+        ]
         matches = [(ngrams(words, order) & ngrams(reference, order)).total() for order in range(1, 5)]
         assert statistics.tolist() == matches + [ngrams(words, order).total() for order in range(1, 5)]
 

@@ -8,8 +8,8 @@ import numpy as np
 from topicmt.native.jit import Array
 from topicmt.store.arrays import load_arrays
 
-# `value` is text.sharing.value_of; `depth` is 1 for an opening bracket and -1 for a closing one.
-TARGET_WORD = np.dtype([("value", "u8"), ("depth", "i8")])
+# By text.sharing.value_of and text.boundaries.bracket_code.
+TARGET_WORD = np.dtype([("value", "u8"), ("bracket", "i8")])
 
 
 class CommonTokens(NamedTuple):

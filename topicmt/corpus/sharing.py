@@ -1,6 +1,5 @@
 """Token sharing in a corpus: finding the tokens that both sides have, and putting common tokens for them."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,13 +14,13 @@ from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.native.grouping import group, offsets_of, records
 from topicmt.native.jit import Array
 from topicmt.store.arrays import load_arrays, save_arrays
-from topicmt.text.boundaries import depth_of
+from topicmt.text.boundaries import bracket_code
 from topicmt.text.numerals import is_spelt_number
-from topicmt.text.sharing import A_NAME, A_NUMBER, COMMON_TOKENS, kind_of, shared_form, value_of
+from topicmt.text.sharing import A_NUMBER, COMMON_TOKENS, kind_of, shared_form, value_of
 
 # A word stays itself if translators change it this often. Numbers go missing by chance, so they need more.
-_CHANGED_SHARE, _CHANGED_NUMBERS = 0.2, int(os.environ.get("X_CHANGED", 20))
-_FREQUENT = int(os.environ.get("X_FREQUENT", 20))  # a word seen this often has rules enough of its own
+_CHANGED_SHARE, _CHANGED_NUMBERS = 0.2, 20
+_FREQUENT = 200  # a word seen this often has rules enough of its own
 
 
 class Twins(NamedTuple):
@@ -91,8 +90,6 @@ def _common_token(word: str, kept: float, changed: float) -> str | None:
     if is_changed and word.isalpha():
         return None
     kind = kind_of(word)
-    if kind == A_NAME and os.environ.get("X_NONAME"):
-        return None
     if kind == A_NUMBER:
         return None if is_changed and changed >= _CHANGED_NUMBERS and word.isdecimal() else kind
     return None if is_changed or not kept or (kept >= _FREQUENT and not value_of(word)) else kind
@@ -110,12 +107,15 @@ def choose_common_tokens(source: Vocabulary, target: Vocabulary, twins: Sequence
         for vocabulary in (source, target)
     )
     words = target.words()
-    values, depths = np.array(list(map(value_of, words)), np.uint64), np.array(list(map(depth_of, words)))
+    values, brackets = (
+        np.array(list(map(value_of, words)), np.uint64),
+        np.array(list(map(bracket_code, words))),
+    )
     is_marked = [
-        not word or value_of(word) or depth_of(word) or is_spelt_number(word) for word in source.words()
+        not word or value_of(word) or bracket_code(word) or is_spelt_number(word) for word in source.words()
     ]
     is_plain = (in_source == UNKNOWN) & ~np.array(is_marked, bool)
-    return CommonTokens(in_source, in_target, is_plain, records(TARGET_WORD, value=values, depth=depths))
+    return CommonTokens(in_source, in_target, is_plain, records(TARGET_WORD, value=values, bracket=brackets))
 
 
 def share(source: Sentences, target: Sentences, twins: Twins, common: CommonTokens) -> dict[str, Sentences]:

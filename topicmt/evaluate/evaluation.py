@@ -58,11 +58,12 @@ def _translations_by(other: System, first: Translator, rows: list[Row], context:
 
 
 def _by_domain(rows: list[Row], translations: list[str], language: str) -> dict[str, Scores]:
-    pairs = defaultdict(list)
+    sides = defaultdict[str, tuple[list[str], list[str]]](lambda: ([], []))
     for row, translation in zip(rows, translations, strict=True):
         if row.domain:
-            pairs[row.domain].append((translation, row.target))
-    return {name: score(*zip(*pairs[name], strict=True), language=language)[0] for name in sorted(pairs)}  # type: ignore[misc]
+            sides[row.domain][0].append(translation)
+            sides[row.domain][1].append(row.target)
+    return {name: score(*sides[name], language)[0] for name in sorted(sides)}
 
 
 def evaluate_model(
@@ -101,9 +102,8 @@ def evaluate_model(
         compared = Comparison(**vars(score(others, references, target)[0]), p_value=p_value)
     scores, signature = score(scored, references, target)
     return Evaluation(
-        **vars(scores),
+        **vars(scores) | fidelity(translator.model, [row.source for row in rows], results),
         signature=signature,
-        **fidelity(translator.model, [row.source for row in rows], results),
         domains=_by_domain(pairs, scored, target),
         compared=compared,
         translations=translations,

@@ -3,7 +3,6 @@
 Options that fail a demand are dropped before the search, so every path through it meets them all.
 """
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,6 @@ NO_ORIGIN, _ITS_OWN = -1, -2  # the latter for a numeral that the rule has as it
 ALONE, WITH_NEXT = 1, 2  # the tokens that a rule must cover to spell a numeral out
 # A word spells a numeral, as March does 3, if this many of its links, and this share, are to that numeral.
 _SPELLING_LINKS, _SPELLING_SHARE = 3, 0.1
-_BALANCE = not os.environ.get("X_NOBALANCE")
 
 # One token of the input.
 PLACE = np.dtype(
@@ -29,7 +27,9 @@ PLACE = np.dtype(
         ("term_end", "i4"),  # where the glossary term that it lies in ends, or 0
         ("first_word", "i4"),  # in Demands.words: itself, or the translation of the term that it starts
         ("length", "i4"),  # 0 further into a term
-        ("depth", "i1"),
+        ("bracket", "i1"),
+        ("holds_labels", "?"),  # of a bracket, which must then be kept
+        ("is_optional", "?"),  # of a numeral
         ("is_shared", "?"),
         ("is_ordered", "?"),  # such as %s, whose place says what fills it
         ("is_spelt_number", "?"),
@@ -110,16 +110,16 @@ def _is_put_in_figures(checks: Checks, places: Array, shape: int, at: int, word:
 
 @inline
 def _keeps_values(checks: Checks, places: Array, shape: int, words: Array, origins: Array) -> bool:
-    depth, last_ordered = 0, -1
+    brackets, keeps_brackets, last_ordered = 0, False, -1
     for position in range(len(places)):
         place, links = places[position], links_of(shape, position)
-        depth += place.depth
+        brackets, keeps_brackets = brackets + place.bracket, keeps_brackets or place.holds_labels
         if place.value == 0:
             continue
         at = _claim_value(checks, place, links, words, origins)
         if at < 0:
             may_be_spelt = 0 < place.spelt_out <= len(places) - position
-            if not (may_be_spelt and _is_spelt_out(checks, place, links, words)):
+            if not (place.is_optional or (may_be_spelt and _is_spelt_out(checks, place, links, words))):
                 return False
         elif place.is_ordered:
             if at < last_ordered:
@@ -127,11 +127,11 @@ def _keeps_values(checks: Checks, places: Array, shape: int, words: Array, origi
             last_ordered = at
     for at in range(len(words)):
         word = checks.target_words[words[at]]
-        depth -= word.depth
+        brackets -= word.bracket
         if word.value and origins[at] == NO_ORIGIN:
             if not _is_put_in_figures(checks, places, shape, at, words[at]):
                 return False
-    return depth == 0 or not _BALANCE
+    return brackets == 0 or not keeps_brackets
 
 
 @inline

@@ -1,6 +1,5 @@
 """Where sentences and clauses end, and what brackets enclose."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 
 _OPENING, _CLOSING = "([{（［｛〔", ")]}）］｝〕"
@@ -9,8 +8,8 @@ _KINDS = {mark: at % 3 for marks in (_OPENING, _CLOSING) for at, mark in enumera
 _QUOTES = {"「": "」", "『": "』", "“": "”", "«": "»", "„": "“"}
 _WIDE_ENDS, _ENDS = frozenset("。！？"), frozenset(".!?।")
 _AFTER_END = frozenset("\"'”’»」』)）")
-_CLAUSE_ENDS = frozenset(os.environ.get("X_CLAUSE", ";:；："))
-_LONG_CLAIM = int(os.environ.get("X_LONG", 40))  # tokens
+_CLAUSE_ENDS = frozenset(";:；：")
+_LONG_CLAIM = 40  # tokens
 # Those that a capital often follows. Others are learnt from the corpus.
 _ABBREVIATIONS = frozenset(
     "abb abs al approx appl art bzw ca cf co corp dept dr eq etc evtl fig figs gem gew ggf inc inkl jr ltd "
@@ -20,8 +19,9 @@ _ABBREVIATIONS = frozenset(
 Span = tuple[int, int]
 
 
-def depth_of(token: str) -> int:
-    return _DEPTHS.get(token, 0)
+def bracket_code(token: str) -> int:
+    """Two phrases' codes have the same sum only if they open and close as many brackets."""
+    return {0: 0, 1: 1, -1: 16}[_DEPTHS.get(token, 0)]
 
 
 def bracketed(tokens: Sequence[str]) -> list[Span]:

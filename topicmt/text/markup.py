@@ -51,7 +51,8 @@ def _pair_up(tags: list[re.Match[str]]) -> dict[int, int]:
                 waiting[name] -= 1
                 opened.pop()
             waiting[name] -= 1
-            partners[opened[-1]], partners[number] = number, opened.pop()
+            partners[number] = opened.pop()
+            partners[partners[number]] = number
     return partners
 
 
@@ -76,13 +77,19 @@ def without_markup(text: str) -> Marked:
     for number, tag in enumerate(tags):
         place, partner = filled[number] + len(stand_ins), partners.get(number, number)
         in_word = _is_letter(parts[number][-1:]) and _is_letter(parts[number + 1][:1])
-        at_edge = filled[-1] > 0 and (place == 0 or filled[number] == filled[-1])
         is_whole = bool(tag[3]) or not crossed
+        # The translation's own spaces fall outside a pair, so one is added only where the source had both.
+        at_start, at_end = place == 0, filled[number] == filled[-1]
+        before, after = parts[number][-1:].isspace(), parts[number + 1][:1].isspace()
+        leading = " " * (before and (at_end or after) and not at_start)
+        trailing = " " * (after and (at_start or before) and not at_end)
         if partner < number and not crossed:
             closed = parents.pop()
-            closed.closing, closed.end = tag[0], place
-        elif is_whole and (partner > number or (tag[3] and at_edge) or (in_word and tag[2] != "br")):
-            parents[-1].children.append(Element(tag[0], place, end=place))
+            closed.closing, closed.end = leading + tag[0], place
+        elif is_whole and (
+            partner > number or (tag[3] and at_start != at_end) or (in_word and tag[2] != "br")
+        ):
+            parents[-1].children.append(Element(leading * at_end + tag[0] + trailing, place, end=place))
             parents += parents[-1].children[-1:] * (partner > number)
         else:
             stand_ins.append(tag[0])

@@ -36,6 +36,18 @@ CONTEXT_CHARACTERS = 30
 _MONTHS = frozenset(f"{month:{width}}" for month in range(1, 13) for width in ("", "02"))
 _COUNTER = re.compile("[一-鿿つヶカヵ]|か[月所国]|[A-Za-zÀ-ӿ]")
 
+# 平成16年（2004年） and 2004年（平成16年）: one date in two calendars.
+_ERA_DATE = r"(?<!\d)\d\d?年(?:閏?\d\d?月(?:\d\d?日)?(?=[^年]{1,24}年\d\d?月))?"
+_REPEATED_DATE = re.compile(
+    rf"({_ERA_DATE})(?:_?[（(]旧暦[)）]| )*[（(]\d{{3,4}}年"
+    rf"|\d{{3,4}}年 ?[（(][^\d）]{{2,12}}({_ERA_DATE})[)）]"
+)
+
+
+def repeated_dates(text: str) -> list[range]:
+    """Where a date by a Japanese era stands beside the same date by the common one."""
+    return [range(*date.span(date.lastindex or 0)) for date in _REPEATED_DATE.finditer(text)]
+
 
 def is_month(token: str, following: str) -> bool:
     return following in ("月", "月份") and token in _MONTHS

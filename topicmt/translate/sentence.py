@@ -1,6 +1,5 @@
 """One input sentence as a model sees it: its words, and what its translation must keep."""
 
-import os
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -12,16 +11,25 @@ from topicmt.features.demands import ALONE, WITH_NEXT, Demands, no_demands
 from topicmt.native.jit import Array
 from topicmt.search.decoder import Input
 from topicmt.search.zones import Layout, layout_of
-from topicmt.text.boundaries import Span, bracketed, clause_ends, depth_of
+from topicmt.text.boundaries import Span, bracket_code, bracketed, clause_ends
 from topicmt.text.casing import first_word, true_case
 from topicmt.text.escaping import escape
 from topicmt.text.languages import UNSPACED
 from topicmt.text.normalising import narrow_punctuation
-from topicmt.text.numerals import CONTEXT_CHARACTERS, is_counted, is_month, is_spelt_number, localised
+from topicmt.text.numerals import (
+    CONTEXT_CHARACTERS,
+    is_counted,
+    is_month,
+    is_spelt_number,
+    localised,
+    repeated_dates,
+)
 from topicmt.text.sharing import A_NAME, A_NUMBER, is_inflected_number, is_ordered, kind_of, value_of
 from topicmt.text.tokenising import split_on_spaces, token_of
 from topicmt.translate.glossary import Term
 from topicmt.translate.model import Model
+
+_MOST_LABELS = 40
 
 
 class Marks(NamedTuple):
@@ -93,15 +101,25 @@ class Sentence:
         token, word = token_of(self.pieces[at]), self._written[at]
         if common := self.model.common_tokens.in_source[word]:
             return self.model.source_vocabulary.word(common)
-        if word != UNKNOWN and self.model.lexicon.source_totals[word]:
-            return None
-        if os.environ.get("X_NOUNK") and kind_of(token) == A_NAME:
-            return None
-        return kind_of(token)
+        is_trained, kind = word != UNKNOWN and self.model.lexicon.source_totals[word], kind_of(token)
+        return None if is_trained or kind == A_NAME else kind  # most unknown words are not names
+
+    def _mark_brackets_and_dates(self, places: Array) -> None:
+        for start, end in bracketed(self.tokens):
+            inside = self.tokens[start + 1 : min(end - 1, start + _MOST_LABELS)]
+            if all(
+                (len(token) == 1 and token.isascii()) or token in "，、；" or value_of(token)
+                for token in inside
+            ):
+                places["holds_labels"][[start, end - 1]] = True
+        if "年" in self.tokens:
+            in_dates = set().union(*repeated_dates("".join(self.pieces)))
+            places["is_optional"] = [end - 1 in in_dates for end in accumulate(map(len, self.pieces))]
 
     def _protect(self, demands: Demands) -> None:
         """Put common tokens for those that are shared, and note what each token demands."""
         model, places = self.model, demands.places
+        self._mark_brackets_and_dates(places)
         is_trained = model.lexicon.source_totals[self._written] > 0
         is_plain = (model.common_tokens.is_plain[self._written] & is_trained).tolist()
         in_terms = {at for term in self.terms for at in range(term.start, term.end)}
@@ -109,7 +127,8 @@ class Sentence:
             if is_plain[at] or at in in_terms:
                 continue
             place, value = places[at], value_of(token_of(token))
-            common = self._common_token(at) if model.shares and not is_month(token, following) else None
+            is_date = place["is_optional"] or is_month(token, following)
+            common = self._common_token(at) if model.shares and not is_date else None
             if common:
                 self.words[at] = place["word"] = model.source_vocabulary.id_of(common)
                 demands.words[at] = model.target_vocabulary.id_of(common)
@@ -120,7 +139,7 @@ class Sentence:
                     ALONE if is_inflected_number(token) else WITH_NEXT * is_counted(following)
                 )
             else:
-                place["depth"], place["is_spelt_number"] = depth_of(token), is_spelt_number(token)
+                place["bracket"], place["is_spelt_number"] = bracket_code(token), is_spelt_number(token)
             if value:
                 place["is_ordered"] = is_ordered(self.own[at])
 
@@ -132,8 +151,7 @@ class Sentence:
     def _layout(self, marks: Marks, is_checked: bool) -> Layout:
         zones, walls = [(*span, False) for span in marks.tagged], []
         if is_checked:
-            if not os.environ.get("X_NOZONES"):
-                zones += [(*span, True) for span in bracketed(self.tokens)]
+            zones += [(*span, True) for span in bracketed(self.tokens)]
             ordered = [at for at, text in enumerate(self.own[: len(self.tokens)]) if is_ordered(text)]
             walls = [*clause_ends(self.tokens), *ordered[1:]]
         cuts = {at for term in self.terms for at in range(term.start + 1, term.end)}
