@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import compress
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from topicmt.corpus.cleaning import is_comparable, read_all_rows
 from topicmt.corpus.files import Locations, reading_of
@@ -101,8 +102,10 @@ def evaluate_model(
         p_value = paired_bootstrap(others, scored, references, target)
         compared = Comparison(**vars(score(others, references, target)[0]), p_value=p_value)
     scores, signature = score(scored, references, target)
+    tallies: dict[str, Any] = fidelity(translator.model, [row.source for row in rows], results)
     return Evaluation(
-        **vars(scores) | fidelity(translator.model, [row.source for row in rows], results),
+        **vars(scores),
+        **tallies,
         signature=signature,
         domains=_by_domain(pairs, scored, target),
         compared=compared,

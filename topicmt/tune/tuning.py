@@ -15,12 +15,13 @@ from topicmt.corpus.formats.rows import Row
 from topicmt.errors import InputError
 from topicmt.native.grouping import ranges
 from topicmt.native.jit import Array
+from topicmt.store.manifest import weights_file
 from topicmt.text.casing import first_word, true_case
 from topicmt.text.markup import without_markup
 from topicmt.text.tokenising import token_of
 from topicmt.topics.inference import Topics
 from topicmt.translate.adapting import Adapter
-from topicmt.translate.casing import Caser, starting_casing_weights
+from topicmt.translate.casing import CASING, Caser, starting_casing_weights
 from topicmt.translate.line import Line
 from topicmt.translate.model import Model
 from topicmt.translate.sentence import Sentence
@@ -160,4 +161,7 @@ def tune_model(
     rows = read_evaluation_set(dev, reading_of(opened.source, opened.target, encoding, columns))
     tuned = tune_weights(opened, rows, settings, mode)
     opened.save_weights(tuned.weights, mode)
+    has_caser = opened.caser and opened.manifest["config"]["text"]["casing"] == "translation"
+    if has_caser and not weights_file(opened.folder, CASING).exists():
+        opened.save_weights(tune_caser(opened, rows, settings).weights, CASING)
     return tuned
