@@ -5,7 +5,7 @@ PYTHON_VERSIONS := >=3.11,<3.13
 UV := .venv/uv/bin/uv
 INSTALL = $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: demo test install schemas lock java
+.PHONY: demo test test-cluster install schemas lock java
 
 demo: install
 	$(BIN)/python examples/demo.py build/demo
@@ -16,6 +16,10 @@ test: .venv/has-extras java
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+test-cluster: .venv/has-extras .venv/spark-3.5 .venv/seaweedfs java
+	$(BIN)/pytest -m cluster tests/cluster
+	PYTHONPATH=$(CURDIR)/.venv/spark-3.5 $(BIN)/pytest -m '' tests/pipeline tests/cluster/test_standalone.py -k 'not killed'
 
 install: .venv/has-package java
 
@@ -50,3 +54,10 @@ GET_JAVA = $(if $(CONDA),\
 	$(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq --yes default-jre-headless)
 java: .venv/has-package
 	@$(HAS_JAVA) || { echo "Installing Java"; $(GET_JAVA); }
+
+.venv/spark-3.5: | .venv/has-package
+	$(UV) pip install --quiet --python $(BIN)/python --target $@.new 'pyspark==3.5.*' && mv $@.new $@
+
+.venv/seaweedfs:
+	$(if $(CONDA),,$(error The S3 server comes from conda-forge. Install micromamba, mamba or conda))
+	$(CONDA) create --quiet --yes --prefix $(CURDIR)/$@ --override-channels --channel conda-forge seaweedfs=4.18

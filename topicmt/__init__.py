@@ -14,8 +14,11 @@ if TYPE_CHECKING:
     from topicmt.interchange.exporting import export_model
     from topicmt.interchange.importing import import_model
     from topicmt.pipeline.align_command import align_files
+    from topicmt.pipeline.bulk_translation import translate_corpus
     from topicmt.pipeline.lm_command import build_lm
+    from topicmt.pipeline.retraining import retrain
     from topicmt.pipeline.training import train
+    from topicmt.store.versions import list_models, rollback, verify_models
     from topicmt.text.tokenising import tokenize
     from topicmt.translate.translator import Translator
     from topicmt.tune.tuning import tune_model
@@ -30,15 +33,25 @@ __all__ = [
     "experiment_topics",
     "export_model",
     "import_model",
+    "list_models",
+    "retrain",
+    "rollback",
     "tokenize",
     "train",
+    "translate_corpus",
     "translate_file",
     "tune_model",
+    "verify_models",
     "write_report",
 ]
 
 # Imported on first use, so that translating never pays for Spark.
 _HOMES = {
+    "rollback": "store.versions",
+    "verify_models": "store.versions",
+    "list_models": "store.versions",
+    "translate_corpus": "pipeline.bulk_translation",
+    "retrain": "pipeline.retraining",
     "Translator": "translate.translator",
     "align_files": "pipeline.align_command",
     "build_lm": "pipeline.lm_command",

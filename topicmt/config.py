@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, field_validator
 
@@ -166,6 +166,32 @@ class Config(_Section):
     weights: Weights = Weights()
 
 
+class RetrainSettings(_Section):
+    """The [retrain] table. Paths may be on S3, and relative ones are taken from the file's folder."""
+
+    corpus: str | list[str]
+    """Files, folders or globs."""
+    source: str
+    target: str
+    store: str
+    """Where the versions are kept."""
+    dev: str | None = None
+    """Pairs to tune on. By default, held-out documents."""
+    test: str | None = None
+    """Pairs that the gate scores on, and that are left out of training. By default, those tuned on."""
+    documents: str | None = None
+    """Whole source documents, joined on doc_id."""
+    work: str | None = None
+    """What the next run reuses. By default `.work` in the store. Other runs' stages in it are deleted."""
+    master: str | None = None
+    encoding: str | None = None
+    columns: str | list[str] | None = None
+    max_bleu_drop: float = 0.5
+    """A version goes live unless its BLEU is further than this below the live one's."""
+    keep: int = Field(default=3, ge=1)
+    """How many of the newest versions that passed are kept. The live one always is."""
+
+
 def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in values.items():
@@ -206,19 +232,47 @@ def chosen_settings(file: str | PathLike[str] | None, settings: dict[str, Any] |
     return _flatten(_read_toml(Path(file)) if file else {}) | _flatten(settings or {})
 
 
-def load_config(file: str | PathLike[str] | None = None, settings: dict[str, Any] | None = None) -> Config:
-    """The defaults, then a file, then `settings`, whose keys may be dotted."""
-    known = _flatten(Config().model_dump())
-    sections: dict[str, dict[str, Any]] = {}
-    for key, value in chosen_settings(file, settings).items():
+Settings = TypeVar("Settings", bound=_Section)
+
+
+def _validated(kind: type[Settings], values: dict[str, Any], table: tuple[str, ...] = ()) -> Settings:
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, (*table, *first["loc"])[:2]))
+        if first["type"] == "missing":
+            raise InputError(f"The setting {key} is missing.") from None
+        raise InputError(f"The setting {key} cannot be {first['input']!r}. {first['msg']}.") from None
+
+
+def _by_table(values: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    known = [*_flatten(Config().model_dump()), *(f"retrain.{name}" for name in RetrainSettings.model_fields)]
+    tables: dict[str, dict[str, Any]] = {}
+    for key, value in values.items():
         if key not in known:
             nearest = difflib.get_close_matches(key, known, n=1, cutoff=0)[0]
             raise InputError(f"There is no setting {key}. The nearest is {nearest}.")
-        section, name = key.split(".")
-        sections.setdefault(section, {})[name] = value
-    try:
-        return Config.model_validate(sections)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(map(str, first["loc"][:2]))
-        raise InputError(f"The setting {key} cannot be {first['input']!r}. {first['msg']}.") from None
+        table, name = key.split(".")
+        tables.setdefault(table, {})[name] = value
+    return tables
+
+
+def load_config(file: str | PathLike[str] | None = None, settings: dict[str, Any] | None = None) -> Config:
+    """The defaults, then a file, then `settings`, whose keys may be dotted. A [retrain] table is skipped."""
+    tables = _by_table(chosen_settings(file, settings))
+    return _validated(Config, {name: table for name, table in tables.items() if name != "retrain"})
+
+
+def load_retraining(file: str | PathLike[str]) -> tuple[RetrainSettings, Config]:
+    table = _by_table(chosen_settings(file, None)).get("retrain", {})
+    job, folder = _validated(RetrainSettings, table, ("retrain",)), Path(file).absolute().parent
+
+    def anchored(path: str) -> str:
+        return path if ":/" in path else str(folder / Path(path).expanduser())
+
+    paths = {
+        name: anchored(table[name]) for name in ("store", "dev", "test", "documents", "work") if name in table
+    }
+    corpus = [job.corpus] if isinstance(job.corpus, str) else job.corpus
+    return job.model_copy(update=paths | {"corpus": list(map(anchored, corpus))}), load_config(file)

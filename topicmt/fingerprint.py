@@ -38,3 +38,9 @@ def code_fingerprint(module: str) -> str:
     """Changes with the module's source, or that of any module of ours that it imports."""
     checksum, imports = _read_module(module)
     return fingerprint(checksum, [code_fingerprint(name) for name in imports if name != _SETTINGS_MODULE])
+
+
+@cache
+def package_fingerprint() -> str:
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return fingerprint([file_checksum(path) for path in sources])

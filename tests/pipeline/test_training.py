@@ -1,8 +1,6 @@
 import json
 import logging
-import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -10,6 +8,7 @@ import pytest
 from pyspark.sql import SparkSession
 
 import topicmt
+from examples.cluster import SPARK_HOME, spark_environment
 from tests import toy
 from topicmt.store.description import Manifest
 
@@ -42,15 +41,8 @@ def test_spark_submit_on_one_core_gives_the_same_bytes(trained, tmp_path):
         tmp_path / "model",
     ]
     arguments += [f"--set={key}={value}" for key, value in given["settings"].items()]
-    submit = [Path(sys.executable).with_name("spark-submit"), "--master", "local[1]", JOBS / "train.py"]
-    environment = os.environ | {
-        "PYSPARK_PYTHON": sys.executable,
-        "PYSPARK_DRIVER_PYTHON": sys.executable,
-        "SPARK_LOCAL_IP": "127.0.0.1",
-    }
-    if (jre := Path(sys.prefix) / "jre").exists():
-        environment["JAVA_HOME"] = str(jre)
-    subprocess.run([*submit, *arguments], env=environment, check=True, capture_output=True)
+    submit = [SPARK_HOME / "bin/spark-submit", "--master", "local[1]", JOBS / "train.py"]
+    subprocess.run([*submit, *arguments], env=spark_environment(), check=True, capture_output=True)
     assert json.loads((tmp_path / "model/run.json").read_text())["master"] == "local[1]"
     for name in ("manifest.json", "weights/none.json", "weights/mix.json"):
         assert (tmp_path / "model" / name).read_bytes() == (trained.model / name).read_bytes()
@@ -130,9 +122,12 @@ def test_a_dataframe_trains_into_japanese_on_held_out_documents(spark, tmp_path)
     ]
     rows = [(*pair, str(number % 59)) for number, pair in enumerate(pairs)]
     frame = SparkSession.builder.getOrCreate().createDataFrame(rows[1:], ["en", "ja", "doc_id"])
+    session = frame.sparkSession
+    before = session.sql("SET").collect(), session.sparkContext.getConf().getAll()
     model = topicmt.train(
         frame, source="en", target="ja", out=tmp_path / "model", settings={"tune.rounds": 2}
     )
+    assert before == (session.sql("SET").collect(), session.sparkContext.getConf().getAll())
     assert frame.count() == len(rows) - 1  # the session still works
     held_out = set(pq.read_table(model / "rejects.parquet")["source"].to_pylist())
     documents = {document for source, _, document in rows if source in held_out}

@@ -67,6 +67,19 @@ def test_a_value_is_the_same_however_it_is_written():
         ("en", "de", "about |2.5| mm", "2,5"),
         ("en", "de", "needs Python |3.11| or", "3.11"),
         ("ja", "en", "約|3万5000|人", "35,000"),
+        ("de", "en", "Wellen |14,16| und", "14,16"),
+        ("de", "en", "Rein zu |99,95| Gew.-%", "99.95"),
+        ("de", "en", "Patentanspruch |1,2| oder", "1,2"),
+        ("de", "en", "Teile (|4,6| und 8)", "4,6"),
+        ("de", "en", "von |1.000mm|", "1,000mm"),
+        ("de", "en", "mit |x = 0,5|", "x = 0.5"),
+        ("de", "en", "eine |1,5|-molare", "1.5"),
+        ("zh", "en", "|2万亿|元", "2,000,000,000,000"),
+        ("zh", "en", "|1万2千3百|个", "12,300"),
+        ("zh", "en", "|1万零5|", "10,005"),
+        ("zh", "en", "|3|至5万", "30,000"),
+        ("ja", "en", "|1兆2000億|円", "1,200,000,000,000"),
+        ("ja", "en", "|3千5百万|円", "35,000,000"),
         ("ja", "zh", "約|3万|人", "3万"),
     ],
 )
@@ -83,6 +96,27 @@ def test_only_a_date_that_is_given_twice_may_be_left_out():
 def test_an_expression_is_one_token_however_it_is_spaced():
     assert tokens("if x = y + 2, or 1-2", "en") == ["if", "x=y+2", ",", "or", "1", "-", "2"]
     assert tokens("若x=y+2则", "zh")[1] == "x=y+2"
+
+
+@pytest.mark.parametrize(
+    "token", ["%1", "%+d", "%#x", "%.*s", "%hd", "%e", "{0:>10}", "{{ name }}", "10万", "-5"]
+)
+def test_a_placeholder_or_number_is_one_token(token):
+    assert tokeniser("zh", SHARING)(f"为{token}用户")[1] == token
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<td>ein haus</td><td>deckel</td>", "ein haus deckel"),
+        ("<p>Ein Haus.</p><p>Ein Dach.</p>", "Ein Haus. Ein Dach."),
+        ("Haus<sup>1</sup> <u>G</u>ehäuse", "Haus 1 Gehäuse"),
+        ("Haus<x/>Dach 10<sup>3</sup>万 H<sub>2</sub>O", "Haus@Dach @万 @"),
+        ('<video controls class="a b">x</video> <!-- y --> a <b and c> d', "x @ a <b and c> d"),
+    ],
+)
+def test_tags_part_words_unless_they_lie_within_one(text, expected):
+    assert normalise(without_markup(text).text) == expected.replace("@", "\ufffc")
 
 
 def test_ascii_splits_alike_in_every_language_unless_switched_off():
@@ -178,4 +212,4 @@ def test_tags_stay_well_nested_wherever_their_words_go(text, chance):
     result = Placing(source).with_markup(marked.elements, translation, reaches)
     assert parents(result) == parents(text)
     assert sorted(tags_in(result)) == sorted(tags_in(text))
-    assert without_markup(result).text.split() == translation.split()
+    assert re.sub("<.*?>", "", result).split() == translation.split()

@@ -157,11 +157,19 @@ def _merge(pairs: Array, next_of_block: Array, block_ends: Array, source_forms: 
             while at < block_ends[block] and pairs[at].source == word:
                 touched = _add(sums, touched, pairs[at].target, pairs[at].count)
                 at += 1
+        for block in range(len(block_ends)):
+            at = next_of_block[block]
+            while at < block_ends[block] and pairs[at].source == word:
+                pairs[at].count = sums.by_target[np.uint32(pairs[at].target)]
+                at += 1
             next_of_block[block] = at
         written = _finish_row(sums, touched, word, 0.0, written)
 
 
 def merge_counts(pairs: Array, bounds: Array, sizes: Sequence[int]) -> Array:
-    """Sum blocks of pairs, each in order of source word. `sizes` are the numbers of forms."""
+    """Sum blocks of pairs, each in order of source word. `sizes` are the numbers of forms.
+
+    Each of `pairs` is left with its sum in place of its own count.
+    """
     sums = _new_sums(sizes[1], len(pairs))
     return sums.pairs[: _merge(pairs, bounds[:-1].copy(), bounds[1:].copy(), sizes[0], sums)]

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from topicmt.cli import evaluating, inspecting, parts, training, translating
+from topicmt.cli import evaluating, inspecting, operating, parts, training, translating
 from topicmt.errors import InputError
 
 BAD_INPUT, FAILURE = 2, 1
@@ -21,7 +21,10 @@ app = typer.Typer(
 _COMMANDS: list[Callable[..., None]] = [
     training.train,
     training.tune,
+    operating.retrain,
+    operating.models,
     translating.translate,
+    operating.translate_corpus,
     evaluating.evaluate,
     inspecting.topics,
     inspecting.report,
@@ -33,7 +36,7 @@ _COMMANDS: list[Callable[..., None]] = [
     parts.export,
 ]
 for command in _COMMANDS:
-    app.command(command.__name__.rstrip("_"))(command)
+    app.command(command.__name__.rstrip("_").replace("_", "-"))(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -18,10 +18,11 @@ from topicmt.corpus.formats.workbook import read_xlsx
 from topicmt.corpus.formats.xliff import read_xliff
 from topicmt.corpus.lines import checked_encoding, format_suffix, unpacked
 from topicmt.errors import InputError
+from topicmt.store.locations import Location, is_remote, located
 from topicmt.store.manifest import MODEL, holds
+from topicmt.store.versions import is_store
 from topicmt.text.languages import checked_language
 
-Location = str | PathLike[str]
 Locations = Location | Sequence[Location]
 
 _READERS: dict[str, Callable[[Path, Reading], Iterator[Row]]] = {
@@ -76,7 +77,7 @@ def _refuse_table_format(folder: Path) -> None:
 
 
 def _files_under(folder: Path) -> list[Path]:
-    if holds(folder, MODEL):
+    if holds(folder, MODEL) or is_store(folder):
         return []
     children = sorted(path for path in folder.iterdir() if not _NOT_A_CORPUS.fullmatch(path.name))
     return [file for path in children for file in (_files_under(path) if path.is_dir() else [path])]
@@ -102,6 +103,12 @@ def _is_either_side(path: Path, reading: Reading) -> bool:
     return _is_side(path, reading.source) or _is_side(path, reading.target)
 
 
+def _matches(pattern: Path) -> Iterator[Path]:
+    if is_remote(pattern):
+        return pattern.parents[-2].glob("/".join(pattern.parts[2:])) if len(pattern.parts) > 2 else iter(())
+    return map(Path, glob.glob(str(pattern), recursive=True))  # noqa: PTH207
+
+
 def files_at(location: Path, reading: Reading) -> list[Path]:
     if location.is_file():
         return [location]
@@ -113,7 +120,7 @@ def files_at(location: Path, reading: Reading) -> list[Path]:
     ]
     if sides and not location.is_dir():
         return sides
-    matches = [location] if location.is_dir() else map(Path, glob.glob(str(location), recursive=True))  # noqa: PTH207
+    matches = [location] if location.is_dir() else _matches(location)
     files = [file for path in matches for file in (_files_under(path) if path.is_dir() else [path])]
     return [
         path
@@ -126,7 +133,7 @@ def find_files(locations: Locations, reading: Reading) -> list[CorpusFile]:
     """Each corpus file once, checked as far as can be done quickly."""
     found: set[Path] = set()
     for location in [locations] if isinstance(locations, str | PathLike) else locations:
-        paths = files_at(Path(location).expanduser().absolute(), reading)
+        paths = files_at(located(location), reading)
         if not paths:
             raise InputError(
                 f"No corpus at {location}. Name a file, a folder or a glob of {', '.join(_READERS)} files, "

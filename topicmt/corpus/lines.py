@@ -51,8 +51,8 @@ def declared_encoding(declaration: re.Pattern[bytes], head: bytes, path: Path) -
 def opened(path: Path) -> Iterator[Any]:
     """A file's bytes, unpacked if it is named .gz."""
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            yield file
+        with path.open("rb") as file:
+            yield gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path} is truncated or is not gzip ({error}). Copy it again.") from error
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:

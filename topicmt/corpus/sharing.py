@@ -80,8 +80,8 @@ def common_vocabulary(source: Vocabulary) -> Vocabulary:
     return Vocabulary.of(tokens, np.array([max(counts[token], counts[A_NUMBER] // 4) for token in tokens]))
 
 
-def _counts_in(vocabulary: Vocabulary, parts: list[Vocabulary]) -> Array:
-    merged = merge_vocabularies(parts)
+def _counts_in(vocabulary: Vocabulary, parts: list[Path]) -> Array:
+    merged = merge_vocabularies(map(Vocabulary.load, parts))
     return np.bincount(ids_in(vocabulary, arrow_words(merged)), merged.counts[FIRST_WORD:], len(vocabulary))
 
 
@@ -95,12 +95,12 @@ def _common_token(word: str, kept: float, changed: float) -> str | None:
     return None if is_changed or not kept or (kept >= _FREQUENT and not value_of(word)) else kind
 
 
-def choose_common_tokens(source: Vocabulary, target: Vocabulary, twins: Sequence[Twins]) -> CommonTokens:
-    """Without `twins`, no word is shared."""
+def choose_common_tokens(source: Vocabulary, target: Vocabulary, twins: Sequence[Path]) -> CommonTokens:
+    """`twins` are where each piece's are saved. Without any, no word is shared."""
     tokens: list[str | None] = [None] * len(source)
     if twins:
-        kept = _counts_in(source, [each.with_twin for each in twins])
-        changed = _counts_in(source, [each.without_twin for each in twins])
+        kept = _counts_in(source, [each / "with" for each in twins])
+        changed = _counts_in(source, [each / "without" for each in twins])
         tokens = list(map(_common_token, source.words(), kept.tolist(), changed.tolist()))
     in_source, in_target = (
         np.array([vocabulary.id_of(token) if token else UNKNOWN for token in tokens], np.int32)

@@ -70,7 +70,8 @@ def write_table(path: Path, table: pa.Table, schema: pa.Schema) -> None:
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
-    return pq.ParquetFile(path).read(columns, use_threads=False)
+    with path.open("rb") as file:
+        return pq.ParquetFile(file).read(columns, use_threads=False)
 
 
 def read_column(path: Path, name: str) -> Array:

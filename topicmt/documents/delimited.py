@@ -17,11 +17,13 @@ from topicmt.documents.tables import table_entries
 
 # A spreadsheet takes the quotes off a TSV cell before it looks for a formula.
 _FORMULA = re.compile(r'"?\s*[-=+@]')
+# Cells that were there stay as they are, unless they could call a function or a program.
+_RUNNABLE = re.compile(r'"?\s*(=|[-+@].*[(|!])', re.DOTALL)
 _NUMBER = re.compile(r"[-+](\d[\d.,]*([eE][-+]?\d+)?%?)?")
 
 
-def _as_text(cell: str) -> str:
-    return "'" + cell if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+def _as_text(cell: str, formula: re.Pattern[str] = _FORMULA) -> str:
+    return "'" + cell if formula.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
 def _tsv_cell(cell: str) -> str:
@@ -52,7 +54,7 @@ def open_delimited(split: Callable[[Path, Reading], Delimited], path: Path, read
 
     def put(line: int, column: int, text: str) -> None:
         cells = rows[line]
-        rows[line] = [*cells[:column], *[""] * (column - len(cells)), text, *cells[column + 1 :]]
+        rows[line] = [*cells[:column], *[""] * (column - len(cells)), _as_text(text), *cells[column + 1 :]]
 
     layout = find_layout(head, reading, path)
     entries = list(table_entries(layout, list(rows.items()), reading, path, put))
@@ -62,7 +64,7 @@ def open_delimited(split: Callable[[Path, Reading], Delimited], path: Path, read
         width = max(map(len, [*filled, rows[layout.header[0]]] if layout.header else filled))
         for row in filled:
             row += [""] * (width - len(row))
-        text = _joined([list(map(_as_text, row)) for row in rows.values()], table)
+        text = _joined([[_as_text(cell, _RUNNABLE) for cell in row] for row in rows.values()], table)
         file.write(text.encode("utf-8-sig" if marked or reading.encoding else "utf-8"))
 
     return Document(entries, write)

@@ -82,6 +82,8 @@ def evaluate_model(
 
     `compare` is another model, or a file with a translation of each row.
     """
+    if isinstance(model, Translator) and (adapt or glossary):
+        raise InputError("A Translator has its own mode and glossary. Give them to Translator.load.")
     translator = (
         model if isinstance(model, Translator) else Translator.load(model, adapt=adapt, glossary=glossary)
     )

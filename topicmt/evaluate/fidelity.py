@@ -1,15 +1,22 @@
 """Whether what must not change did come through: numerals, tags and glossary terms."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import regex
+
 from topicmt.text.markup import tags_in, without_markup
 from topicmt.text.normalising import normalise
-from topicmt.text.sharing import A_PLACEHOLDER, STAND_IN, kind_of, value_of
-from topicmt.text.tokenising import Tokeniser, token_of
+from topicmt.text.numerals import GROUP_MARK, MYRIADS, number_value
+from topicmt.text.sharing import kind_of
+from topicmt.text.tokenising import EMAIL, PLACEHOLDERS, URL, token_of
 from topicmt.translate.model import Model
 from topicmt.translate.translator import Translation
+
+_NUMERAL = regex.compile(rf"{URL}|{EMAIL}|(?<![A-Za-z0-9])[A-Za-z]*+[0-9][A-Za-z0-9]*+", regex.V1)
+_PLACEHOLDER, _MYRIADS = regex.compile("|".join(PLACEHOLDERS), regex.V1), re.compile(MYRIADS)
 
 
 class Tally(NamedTuple):
@@ -17,12 +24,24 @@ class Tally(NamedTuple):
     of: int
 
 
-def _fixed(text: str, split: Tokeniser) -> tuple[Counter[int], Counter[str]]:
-    """A text's numerals, identifiers and addresses by value, and its placeholders and tags."""
-    tokens = [token_of(piece) for piece in split(without_markup(text).text) if STAND_IN not in piece]
-    placeholders = [token for token in tokens if kind_of(token) == A_PLACEHOLDER]
-    values = (value_of(token) for token in tokens if kind_of(token) != A_PLACEHOLDER)
-    return Counter(filter(None, values)), Counter(placeholders + tags_in(text))
+def _bare(text: str) -> str:
+    """Without tags, and with each number's digits together: 35万 and 350,000 are both 350000."""
+    for tag in set(tags_in(text)):
+        text = text.replace(tag, " ")
+    return GROUP_MARK.sub("", _MYRIADS.sub(lambda number: number_value(number[0]), normalise(text)))
+
+
+def _kept(source: str, translation: str) -> tuple[tuple[int, int], tuple[int, int]]:
+    """Numerals and addresses, and tags and placeholders. They are sought as text, not as tokens."""
+    bare, given = _bare(source), _bare(translation)
+    numerals = Counter(_NUMERAL.findall(_PLACEHOLDER.sub(" ", bare)))
+    found = (
+        min(len(re.findall(rf"(?<!\d){re.escape(numeral)}(?!\d)", given)), count)
+        for numeral, count in numerals.items()
+    )
+    marks = Counter(tags_in(source) + _PLACEHOLDER.findall(bare))
+    intact = marks & Counter(tags_in(translation) + _PLACEHOLDER.findall(given))
+    return (sum(found), numerals.total()), (intact.total(), marks.total())
 
 
 def _summed(tallies: Iterable[tuple[int, int]]) -> Tally:
@@ -32,9 +51,9 @@ def _summed(tallies: Iterable[tuple[int, int]]) -> Tally:
 def fidelity(model: Model, sources: Sequence[str], results: Sequence[Translation]) -> dict[str, Tally]:
     numerals, tags, terms, unknown = [], [], [], []
     for source, result in zip(sources, results, strict=True):
-        wanted, given = _fixed(source, model.split_source), _fixed(result.translation, model.split_target)
-        numerals.append(((wanted[0] & given[0]).total(), wanted[0].total()))
-        tags.append(((wanted[1] & given[1]).total(), wanted[1].total()))
+        of_numerals, of_tags = _kept(source, result.translation)
+        numerals.append(of_numerals)
+        tags.append(of_tags)
         text = normalise(without_markup(result.translation).text).lower()
         targets = Counter(target.lower() for _, target in result.terms)
         terms += [(min(text.count(target), count), count) for target, count in targets.items()]

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmt.corpus.sentences import END, START, Sentences
-from topicmt.native.grouping import group, records
+from topicmt.native.grouping import group, offsets_of, records
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
 from topicmt.native.jit import Array, kernel
 
 BEFORE_START = -1
+_USUAL_SENTENCE_WORDS = 20
 COUNTED = np.dtype(
     [
         ("key", "u8"),
@@ -21,6 +22,7 @@ COUNTED = np.dtype(
         ("count", "f8"),  # adjusted
         ("suffix", "i4"),  # the row of all but the first word one order down; for a bigram, its last word
         ("first_word", "i4"),
+        ("occurrences", "f4"),
         ("kept", "?"),  # survives pruning
     ],
     align=True,
@@ -49,8 +51,39 @@ def windows_of(text: Sentences, order: int) -> Array:
     return windows
 
 
-def bucket_of_window(windows: Array, buckets: int) -> Array:
-    return windows[:, 1] % buckets
+def parts_of_buckets(word_counts: Array, buckets: int, most_windows: int) -> Array:
+    """Where each bucket's parts start. The bucket of a word such as "the" is too large to count at once."""
+    counts = word_counts.astype(np.float64)
+    counts[START] = counts.sum() / _USUAL_SENTENCE_WORDS
+    sizes = np.bincount(np.arange(len(counts)) % buckets, counts, buckets)
+    return offsets_of((1 + sizes // most_windows).astype(np.int64))
+
+
+def part_of_window(windows: Array, first_parts: Array) -> Array:
+    """Within a bucket, windows go by the word one further back, so only bigrams span parts."""
+    buckets = windows[:, 1] % (len(first_parts) - 1)
+    if first_parts[-1] == len(first_parts) - 1:
+        return buckets
+    further = windows[:, 2 % windows.shape[1]]
+    return (
+        first_parts[buckets] + np.where(further < 0, windows[:, 0], further) % np.diff(first_parts)[buckets]
+    )
+
+
+def _threshold(prune: list[int], length: int) -> int:
+    return prune[min(length, len(prune)) - 1]
+
+
+def with_bigrams(bigrams: Array, orders: list[Array], prune: list[int]) -> Array:
+    """A bucket's bigrams so far, and those of one more part, whose trigrams then point to them."""
+    joined = np.concatenate([bigrams, orders[0]])
+    same = group(joined["key"])
+    merged = joined[same.first_row]
+    merged["count"], merged["occurrences"] = same.sums(joined["count"]), same.sums(joined["occurrences"])
+    merged["kept"] = merged["occurrences"] > _threshold(prune, 2)
+    for trigrams in orders[1:2]:
+        trigrams["suffix"] = same.of_row[len(bigrams) + trigrams["suffix"]]
+    return merged
 
 
 @kernel
@@ -95,7 +128,8 @@ def adjusted_counts(windows: Array, prune: list[int]) -> list[Array]:
                 context=keys_of(windows, rows, 1, length),
                 count=ngrams.sizes(),
                 first_word=windows[rows, length - 1],
-                kept=occurrences > prune[min(length, len(prune)) - 1],
+                occurrences=occurrences,
+                kept=occurrences > _threshold(prune, length),
             )
         )
     orders[-1]["suffix"] = windows[rows, 0]

@@ -1,5 +1,6 @@
 """Interpolated modified Kneser-Ney (Chen and Goodman 1998), from adjusted counts to a model's table."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -51,29 +52,36 @@ class Interpolated(NamedTuple):
     word_backoffs: Array  # PROBABILITY records of one-word contexts
 
 
-def interpolate(orders: list[Array], smoothing: Smoothing) -> Interpolated:
-    """One bucket's probabilities. A pruned n-gram's whole count goes to its context's backoff."""
-    probabilities, backoffs = [], []
-    lower = smoothing.unigrams
-    for ngrams, discounts in zip(orders, smoothing.discounts[1:], strict=True):
-        counts, kept = ngrams["count"], ngrams["kept"]
-        contexts = group(ngrams["context"])
-        own = _discounted(counts, discounts) * kept / contexts.sums(counts)[contexts.of_row]
-        backoff = 1 - contexts.sums(own)
-        lower = own + backoff[contexts.of_row] * lower[ngrams["suffix"]]
+def _interpolate_order(ngrams: Array, discounts: Array, lower: Array) -> tuple[Array, Array, Array, Array]:
+    """Each n-gram's probability, the kept ones' records, their contexts' records, and a row of each context.
 
-        entries = records(
-            PROBABILITY, key=ngrams["key"], value=np.log(lower), first_word=ngrams["first_word"]
-        )
-        probabilities.append(entries if kept.all() else entries.compress(kept))
-        extended = contexts.sums(kept) > 0
-        rows = contexts.first_row[extended]
-        backoffs.append(records(BACKOFF, key=ngrams["context"][rows], value=np.log(backoff[extended])))
-        if len(backoffs) == 1:
-            words = records(PROBABILITY, value=backoffs[0]["value"], first_word=ngrams["first_word"][rows])
-    return Interpolated(
-        np.concatenate(probabilities), np.concatenate([backoffs[0][:0], *backoffs[1:]]), words
+    A pruned n-gram's whole count goes to its context's backoff.
+    """
+    counts, kept, contexts = ngrams["count"], ngrams["kept"], group(ngrams["context"])
+    own = _discounted(counts, discounts) * kept / contexts.sums(counts)[contexts.of_row]
+    backoff = 1 - contexts.sums(own)
+    mixed = own + backoff[contexts.of_row] * lower[ngrams["suffix"]]
+    entries = records(PROBABILITY, key=ngrams["key"], value=np.log(mixed), first_word=ngrams["first_word"])
+    extended = contexts.sums(kept) > 0
+    rows = contexts.first_row[extended]
+    backoffs = records(BACKOFF, key=ngrams["context"][rows], value=np.log(backoff[extended]))
+    return mixed, entries if kept.all() else entries.compress(kept), backoffs, rows
+
+
+def interpolate(bigrams: Array, parts: Iterable[list[Array]], smoothing: Smoothing) -> Iterator[Interpolated]:
+    """The probabilities of each part of a bucket, given its orders from 3. The first has the bigrams'."""
+    of_bigrams, entries, backoffs, rows = _interpolate_order(
+        bigrams, smoothing.discounts[1], smoothing.unigrams
     )
+    words = records(PROBABILITY, value=backoffs["value"], first_word=bigrams["first_word"][rows])
+    for orders in parts:
+        lower, probabilities, contexts = of_bigrams, [entries], [backoffs[:0]]
+        for ngrams, discounts in zip(orders, smoothing.discounts[2:], strict=True):
+            lower, kept, extended, _ = _interpolate_order(ngrams, discounts, lower)
+            probabilities.append(kept)
+            contexts.append(extended)
+        yield Interpolated(np.concatenate(probabilities), np.concatenate(contexts), words)
+        entries, words = entries[:0], words[:0]
 
 
 def unigram_entries(smoothing: Smoothing, word_backoffs: Array) -> Array:
@@ -96,7 +104,7 @@ def estimate_whole(text: Sentences, vocabulary_size: int, order: int, prune: lis
     """The arrays of a model small enough to be one bucket."""
     orders = adjusted_counts(windows_of(text, order), prune)
     smoothing = smoothing_of(totals_of(orders, vocabulary_size))
-    bucket = interpolate(orders, smoothing)
+    [bucket] = interpolate(orders[0], [orders[1:]], smoothing)
     section = table_section(bucket.probabilities, bucket.backoffs, 1)
     bounds = np.array([0, len(section["slots"])])
     return section | {"bounds": bounds, "unigrams": unigram_entries(smoothing, bucket.word_backoffs)}

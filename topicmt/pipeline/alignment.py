@@ -1,10 +1,9 @@
 """Stage 3: word alignment by EM. Tasks take the E-step by shard, then sum its counts by source word."""
 
 import logging
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,45 +22,60 @@ from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
-from topicmt.store.arrays import load_array, load_arrays, save_arrays
+from topicmt.store.arrays import add_array, load_array, load_arrays, save_arrays
+from topicmt.store.locations import copy_folder, remove
 
 log = logging.getLogger(__name__)
 
 
-def _forms(folder: Path, corpus: Corpus, shard: int) -> Iterator[Sentences]:
-    return (corpus.text(shard, side).mapped(load_array(folder / "forms", side)) for side in SIDES)
+class _Step(NamedTuple):
+    """What an iteration starts from."""
+
+    sides: Path
+    # A shard gets back the sums of the word pairs that it counted. Only a stored table is read whole.
+    table: Exchange | Path | None
+    uses_jumps: bool
 
 
 def _parameters(folder: Path, iteration: int) -> Path:
-    """What an iteration starts from."""
     return part_of(folder, "parameters", iteration)
 
 
-def _load(folder: Path, iteration: int, uses_jumps: bool) -> tuple[Aligner, Iterator[Array]]:
-    parameters = _parameters(folder, iteration)
-    source, target = (Side(*load_arrays(parameters / side, Side._fields)) for side in SIDES)
-    table = (load_array(section, "pairs") for section in sorted(parameters.glob("table/[0-9]*")))
-    return Aligner(source, target, load_array(folder / "forms", "twins"), uses_jumps), table
-
-
-def _expect(
-    folder: Path, corpus: Corpus, iteration: int, uses_jumps: bool, exchange: Exchange, shard: int
-) -> tuple[Totals, ...]:
-    source, target = _forms(folder, corpus, shard)
-    pairs, *totals = expect(source, target, *_load(folder, iteration, uses_jumps))
-    exchange.send(shard, pairs, pairs["source"] % exchange.receivers)
-    return tuple(totals)
-
-
-def _merge(parameters: Path, exchange: Exchange, sizes: list[int], section: int) -> None:
-    save_arrays(
-        part_of(parameters, "table", section), pairs=merge_counts(*exchange.receive_blocks(section), sizes)
+def _load(
+    folder: Path, corpus: Corpus, step: _Step, shard: int
+) -> tuple[Sentences, Sentences, Aligner, Iterable[Array]]:
+    source, target = (corpus.text(shard, side).mapped(load_array(folder / "forms", side)) for side in SIDES)
+    of_source, of_target = (Side(*load_arrays(step.sides / side, Side._fields)) for side in SIDES)
+    table: Iterable[Array] = []
+    if isinstance(step.table, Exchange):
+        table = [step.table.receive(shard)]
+    elif step.table:
+        table = (np.array(load_array(section, "pairs")) for section in sorted(step.table.glob("[0-9]*")))
+    return (
+        source,
+        target,
+        Aligner(of_source, of_target, load_array(folder / "forms", "twins"), step.uses_jumps),
+        table,
     )
 
 
-def _decode(folder: Path, corpus: Corpus, iteration: int, threshold: float, shard: int) -> Array:
-    source, target = _forms(folder, corpus, shard)
-    links, posteriors = decode(source, target, *_load(folder, iteration, True), threshold)
+def _expect(folder: Path, corpus: Corpus, step: _Step, counts: Exchange, shard: int) -> tuple[Totals, ...]:
+    pairs, *totals = expect(*_load(folder, corpus, step, shard))
+    counts.send(shard, pairs, pairs["source"] % counts.receivers)
+    return tuple(totals)
+
+
+def _merge(counts: Exchange, sums: Exchange, sizes: list[int], stored: Path | None, section: int) -> None:
+    pairs, bounds = counts.receive_blocks(section)
+    merged = merge_counts(pairs, bounds, sizes)
+    sums.send_blocks(section, pairs, bounds)
+    if stored:
+        save_arrays(part_of(stored, "table", section), pairs=merged)
+
+
+def _decode(folder: Path, corpus: Corpus, step: _Step, threshold: float, shard: int) -> Array:
+    source, target, aligner, table = _load(folder, corpus, step, shard)
+    links, posteriors = decode(source, target, aligner, table, threshold)
     confidence = confidences(source, target, links, posteriors)
     in_source, in_target = (corpus.text(shard, f"shared_{side}") for side in SIDES)
     if len(in_source.words):
@@ -76,20 +90,16 @@ def _save_forms(folder: Path, source: Forms, target: Forms) -> None:
         folder / "forms", source=source.of_word, target=target.of_word, twins=twins_of(source, target)
     )
     for side, forms in zip(SIDES, (source, target), strict=True):
-        forms.vocabulary.save(folder / f"{side}_forms")
-        np.save(folder / f"{side}_forms" / "rank.npy", forms.rank)
+        forms.vocabulary.save(folder / "aligner" / f"{side}_forms")
+        add_array(folder / "aligner" / f"{side}_forms", "rank", forms.rank)
 
 
 def save_aligner(aligned: Stage, out: Path) -> None:
-    shutil.copytree(_parameters(aligned.folder, aligned.summary["iterations"]), out, dirs_exist_ok=True)
-    for side in SIDES:
-        shutil.copytree(aligned.folder / f"{side}_forms", out / f"{side}_forms")
+    copy_folder(aligned.folder / "aligner", out)
 
 
-def apply_aligner(
-    spark: Spark, folder: Path, corpus: Corpus, saved: Path, checksums: Any, threshold: float
-) -> dict[str, Any]:
-    """`checksums` are the saved aligner's: they tie this stage's address to it."""
+def _start_from(saved: Path, folder: Path, corpus: Corpus) -> tuple[_Step, list[int]]:
+    """A trained aligner, extended to this corpus's words. Also returns each side's number of forms."""
     forms = []
     for side in SIDES:
         known = saved / f"{side}_forms"
@@ -97,32 +107,60 @@ def apply_aligner(
         parameters = with_forms(Side(*load_arrays(saved / side, Side._fields)), len(forms[-1].rank))
         save_arrays(_parameters(folder, 0) / side, **parameters._asdict())
     _save_forms(folder, *forms)
-    (_parameters(folder, 0) / "table").symlink_to(saved / "table")
-    spark.map(_decode, corpus.shards, folder, corpus, 0, threshold)
-    return {}
+    return _Step(_parameters(folder, 0), saved / "table", True), [len(each.rank) for each in forms]
 
 
-def align(spark: Spark, folder: Path, corpus: Corpus, settings: AlignSettings) -> dict[str, Any]:
+def _save_sides(folder: Path, totals: Iterable[Totals]) -> None:
+    for side, of_side in zip(SIDES, totals, strict=True):
+        save_arrays(folder / side, **maximise(of_side)._asdict())
+
+
+def _start_anew(folder: Path, corpus: Corpus) -> tuple[_Step, list[int]]:
     source, target = (forms_of(corpus.vocabulary(side)) for side in SIDES)
     _save_forms(folder, source, target)
     sizes = [len(source.rank), len(target.rank)]
+    _save_sides(_parameters(folder, 0), map(no_totals, sizes))
+    return _Step(_parameters(folder, 0), None, False), sizes
 
-    def save_parameters(iteration: int, totals: tuple[Totals, ...]) -> None:
-        for side, of_side in zip(SIDES, totals, strict=True):
-            save_arrays(_parameters(folder, iteration) / side, **maximise(of_side)._asdict())
 
-    save_parameters(0, tuple(map(no_totals, sizes)))
-    iterations = settings.model1_iterations + settings.hmm_iterations
-    linked = []
-    for iteration in range(iterations):
-        uses_jumps = iteration >= settings.model1_iterations
-        log.info(f"align: iteration {iteration + 1} of {iterations}, {'HMM' if uses_jumps else 'Model 1'}")
-        exchange = Exchange(part_of(folder, "counts", iteration), len(corpus.shards), len(corpus.shards))
-        totals = spark.sum(_expect, corpus.shards, folder, corpus, iteration, uses_jumps, exchange)
-        save_parameters(iteration + 1, totals)
+def _discard(step: _Step) -> None:
+    if isinstance(step.table, Exchange):
+        step.table.discard()
+
+
+def apply_aligner(
+    spark: Spark, folder: Path, corpus: Corpus, saved: Path, checksums: Any, threshold: float
+) -> dict[str, Any]:
+    """`checksums` are the saved aligner's: they tie this stage's address to it."""
+    spark.map(_decode, corpus.shards, folder, corpus, _start_from(saved, folder, corpus)[0], threshold)
+    return {}
+
+
+def align(
+    spark: Spark, folder: Path, corpus: Corpus, settings: AlignSettings, earlier: Stage | None = None
+) -> dict[str, Any]:
+    """From an `earlier` aligner, one iteration of the HMM takes in the new pairs."""
+    step, sizes = (
+        _start_from(earlier.folder / "aligner", folder, corpus) if earlier else _start_anew(folder, corpus)
+    )
+    schedule = [True] if earlier else [False] * settings.model1_iterations + [True] * settings.hmm_iterations
+    shards, linked = len(corpus.shards), []
+    for iteration, uses_jumps in enumerate(schedule, 1):
+        log.info(f"align: iteration {iteration} of {len(schedule)}, {'HMM' if uses_jumps else 'Model 1'}")
+        counts, sums = (
+            Exchange(part_of(folder, name, iteration), shards, shards) for name in ("counts", "sums")
+        )
+        totals = spark.sum(
+            _expect, corpus.shards, folder, corpus, step._replace(uses_jumps=uses_jumps), counts
+        )
+        _discard(step)
+        is_last = iteration == len(schedule)
+        step = _Step(folder / "aligner" if is_last else _parameters(folder, iteration), sums, True)
+        _save_sides(step.sides, totals)
         linked.append(round(float(totals[1].linked.sum() / totals[1].tokens.sum()), 4))
-        spark.map(_merge, range(exchange.receivers), _parameters(folder, iteration + 1), exchange, sizes)
-        exchange.discard()
-        shutil.rmtree(_parameters(folder, iteration))
-    jumps = spark.sum(_decode, corpus.shards, folder, corpus, iterations, settings.threshold)
-    return {"iterations": iterations, "linked": linked, "jump_lengths": jumps.tolist()}
+        spark.map(_merge, range(shards), counts, sums, sizes, step.sides if is_last else None)
+        counts.discard()
+    jumps = spark.sum(_decode, corpus.shards, folder, corpus, step, settings.threshold)
+    _discard(step)
+    remove(folder / "parameters")
+    return {"linked": linked, "jump_lengths": jumps.tolist()}

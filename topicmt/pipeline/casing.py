@@ -1,6 +1,5 @@
 """The target side as a corpus of its own, from lower case to true case, for the other stages to train on."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import part_of
 from topicmt.store.arrays import load_array, save_arrays
+from topicmt.store.locations import copy_folder
 from topicmt.translate.casing import casing_classes
 
 
@@ -35,7 +35,7 @@ def _write(folder: Path, corpus: Corpus, shard: int) -> dict[str, Any]:
 def case_pairs(spark: Spark, folder: Path, corpus: Corpus) -> dict[str, Any]:
     """It stands for the aligner's stage too: each word is linked to itself."""
     for side in SIDES:
-        shutil.copytree(corpus.stage.folder / "target_vocabulary", folder / f"{side}_vocabulary")
+        copy_folder(corpus.stage.folder / "target_vocabulary", folder / f"{side}_vocabulary")
     lowered = load_array(corpus.stage.folder / "lookups", "trained_target")
     save_arrays(folder / "words", **casing_classes(corpus.vocabulary("target"), lowered))
     return {"shards": spark.map(_write, corpus.shards, folder, corpus)}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.sparse import vstack
+from scipy.sparse import csr_array, vstack
 
 from topicmt.config import TopicSettings
 from topicmt.corpus.encoding import LocalText, encode_globally
@@ -70,6 +70,20 @@ def _make_bags(
     return np.bincount(bags.terms, minlength=words), joined
 
 
+def _sample(folder: Path, step: int, section: int) -> tuple[Array, csr_array]:
+    bags = load_bags(part_of(folder, "bags", section))
+    frequencies = load_array(folder / "frequencies", "documents")
+    weights = content_weights(frequencies, int(frequencies[PAIRS_TERM]))
+    return np.array(bags.keys[::step]), document_vectors(bags, weights)[::step]
+
+
+def clusters_in(topics: Path, keys: Array) -> Array:
+    """The cluster that a model has for each of these documents, or -1."""
+    known, clusters = load_arrays(topics, ("keys", "clusters"))
+    rows = np.searchsorted(known, keys).clip(max=len(known) - 1)
+    return np.where(known[rows] == keys, clusters[rows].astype(np.int64), -1)
+
+
 def _assign(folder: Path, random_shares: list[float] | None, section: int) -> tuple[Array, Array]:
     """Returns the documents and the pairs of each cluster."""
     bags = load_bags(part_of(folder, "bags", section))
@@ -116,8 +130,14 @@ def _share_out_terms(spark: Spark, folder: Path, corpus: Corpus, whole: list[Pat
 
 
 def cluster(
-    spark: Spark, folder: Path, corpus: Corpus, whole: Stage | None, settings: TopicSettings
+    spark: Spark,
+    folder: Path,
+    corpus: Corpus,
+    whole: Stage | None,
+    settings: TopicSettings,
+    earlier: Path | None = None,
 ) -> dict[str, Any]:
+    """`earlier` is a model's folder of topics, whose clusters keep their numbers."""
     vocabulary, sections = corpus.vocabulary("source"), corpus.shards
     save_arrays(folder / "words", terms=term_of_word(vocabulary))
     pieces = [whole.folder / piece for piece in whole.summary["pieces"]] if whole else []
@@ -126,11 +146,16 @@ def cluster(
 
     documents = int(frequencies[PAIRS_TERM])
     weights, step = content_weights(frequencies, documents), math.ceil(documents / settings.sample_documents)
-    bags = [load_bags(part_of(folder, "bags", section)) for section in sections]
-    sample = vstack([document_vectors(each, weights)[::step] for each in bags], format="csr")
+    keys, vectors = zip(*spark.map(_sample, sections, folder, step), strict=True)
+    sample = vstack(vectors, format="csr")
+    start = None
+    if earlier and ((labels := clusters_in(earlier, np.concatenate(keys))) >= 0).any():
+        start = load_array(earlier, "parents"), labels
     by_size = round(math.sqrt(corpus.stage.summary["pairs"] / _PAIRS_PER_SQUARED_CLUSTER))
     wanted = settings.clusters or max(1, min(by_size, _MOST_AUTOMATIC_CLUSTERS, documents))
-    tree = bisect(sample, 1 if settings.random_shares else wanted)
+    if start and not settings.clusters:
+        wanted = max(wanted, len(start[0]) + 1)
+    tree = bisect(sample, 1 if settings.random_shares else wanted, start)
     save_arrays(folder / "tree", term_weights=weights, **tree._asdict())
 
     sizes = np.array(spark.sum(_assign, sections, folder, settings.random_shares), np.int64)

@@ -4,7 +4,6 @@ A rule also needs its target side's count. Only the target keys are sent to be c
 that survive pruning ask for theirs.
 """
 
-import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,11 +23,14 @@ from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
 from topicmt.rules.counting import count_rules, good_turing, source_index
-from topicmt.rules.extraction import AlignedText, Side, extract_phrases
+from topicmt.rules.extraction import AlignedText, Side, extract_phrases, thinned
 from topicmt.store.arrays import load_array, save_arrays
+from topicmt.store.locations import remove
 from topicmt.topics.cluster_counts import CLUSTER_COUNT
 
 _CLUSTER_BITS = 10
+_TARGET_COUNT = np.dtype([("key", "u8"), ("count", "u4")])
+_FEW_SHARDS, _MOST_INSTANCES = 8, 2_000_000  # of one source phrase, in all
 
 
 class _Exchanges(NamedTuple):
@@ -62,11 +64,15 @@ def _extract(
         clusters_of_pairs(corpus, clustered.folder, shard),
     )
     instances = extract_phrases(text, max_length)
-    exchanges.instances.send(
-        shard, instances, sections_of(instances["source_key"], exchanges.instances.receivers)
+    targets = records(
+        _TARGET_COUNT, key=_with_cluster(instances["target_key"], instances["cluster"]), count=1
     )
-    targets = _with_cluster(instances["target_key"], instances["cluster"])
-    exchanges.targets.send(shard, targets, sections_of(targets, exchanges.targets.receivers))
+    if len(corpus.shards) > _FEW_SHARDS:  # or the commonest phrases would swamp their sections
+        instances, alike = thinned(instances, _MOST_INSTANCES // len(corpus.shards)), group(targets["key"])
+        targets = records(_TARGET_COUNT, key=targets["key"][alike.first_row], count=alike.sizes())
+    sections = exchanges.instances.receivers
+    exchanges.instances.send(shard, instances, sections_of(instances["source_key"], sections))
+    exchanges.targets.send(shard, targets, sections_of(targets["key"], sections))
     save_arrays(part_of(folder, "text", shard), source_text=source.words, target_text=target.words)
 
 
@@ -91,18 +97,21 @@ def _count(folder: Path, settings: RuleSettings, exchanges: _Exchanges, number: 
 def _answer(exchanges: _Exchanges, section: int) -> None:
     """Each target side's count in the cluster asked about, and in all."""
     questions, bounds = exchanges.questions.receive_blocks(section)
-    keys = np.concatenate([questions, exchanges.targets.receive(section)])
+    targets = exchanges.targets.receive(section)
+    keys = np.concatenate([questions, targets["key"]])
     in_clusters = group(keys)
-    counts = np.bincount(in_clusters.of_row[len(questions) :])
+    counts = np.bincount(in_clusters.of_row[len(questions) :], targets["count"])
     pooled, asked = group(keys[in_clusters.first_row] >> _CLUSTER_BITS), in_clusters.of_row[: len(questions)]
     answers = np.column_stack([counts[asked], pooled.sums(counts)[pooled.of_row[asked]]]).astype(np.uint32)
-    exchanges.answers.send(section, answers, np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)))
+    exchanges.answers.send_blocks(section, answers, bounds)
 
 
 def _store_answers(folder: Path, exchange: Exchange, by_cluster: Exchange, section: int) -> int:
     asked, answers = load_array(part_of(folder, "asked", section), "counts"), exchange.receive(section)
-    counts = np.empty(len(load_array(part_of(folder, "sections", section), "rules")), np.uint32)
-    counts[asked["entry"]] = answers[:, 1]
+    # A count from a sample can exceed its target side's.
+    counts = np.bincount(asked["entry"], asked["count"]).astype(np.uint32)
+    counts[asked["entry"]] = np.maximum(answers[:, 1], counts[asked["entry"]])
+    answers[:, 0] = np.maximum(answers[:, 0], asked["count"])
     save_arrays(part_of(folder, "target_counts", section), target_counts=counts)
     columns = {name: asked[name] for name in asked.dtype.names or ()}
     by_cluster.send(section, records(CLUSTER_COUNT, **columns, target_count=answers[:, 0]), asked["cluster"])
@@ -132,7 +141,7 @@ def extract(
     sizes = spark.map(_store_answers, sections, folder, exchanges.answers, by_cluster)
     for exchange in exchanges:
         exchange.discard()
-    shutil.rmtree(folder / "asked")
+    remove(folder / "asked")
     shares = (orientations + 1) / (orientations + 1).sum(axis=1, keepdims=True)
     save_arrays(
         folder / "statistics",

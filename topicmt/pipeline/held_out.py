@@ -7,6 +7,7 @@ import numpy as np
 
 from topicmt.corpus.formats.rows import Row
 from topicmt.corpus.tables import read_table
+from topicmt.pipeline.reading import pieces_of
 from topicmt.pipeline.stages import Stage
 
 FEWEST_PAIRS_TO_TUNE = 20
@@ -36,7 +37,7 @@ def _choose(pieces: list[Path], column: str, wanted: int, rows: int) -> tuple[li
 
 def hold_out(tokenised: Stage, most_pairs: int) -> list[Row]:
     """Whole documents; runs of lines where documents are too large; nothing from a tiny corpus."""
-    pieces = [tokenised.folder / piece / "rows.parquet" for piece in tokenised.summary["pieces"]]
+    pieces = [piece / "rows.parquet" for piece in pieces_of(tokenised)]
     usable_rows = sum(int(_keys(piece, "run")[1].sum()) for piece in pieces)
     wanted = min(most_pairs, int(usable_rows * _LARGEST_SHARE))
     if wanted < FEWEST_PAIRS_TO_TUNE:

@@ -33,7 +33,7 @@ from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.errors import InputError
 from topicmt.native.grouping import offsets_of
 from topicmt.native.jit import Array
-from topicmt.pipeline.reading import SIDES
+from topicmt.pipeline.reading import SIDES, pieces_of
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
 from topicmt.store.arrays import load_array, save_arrays
@@ -83,7 +83,7 @@ def table_path(folder: Path, table: str, number: int) -> Path:
 
 def _weights(piece: Path) -> Array:
     """The running total of a piece's pairs, where a long pair counts for several: it aligns as slowly."""
-    source, target = (LocalText.load(piece / side).sentences.lengths() for side in SIDES)
+    source, target = (np.diff(load_array(piece / side / "text", "offsets")) for side in SIDES)
     return np.cumsum(1 + source * target / _CELLS_PER_PAIR)
 
 
@@ -103,7 +103,7 @@ def _shard_bounds(pieces: list[Path], most_pairs: int) -> list[int]:
     return np.unique(bounds).tolist()
 
 
-def _rows_of_piece(folder: Path, piece: Path, rows: np.ndarray, reason: str) -> pa.Table:
+def _rows_of_piece(folder: Path, piece: Path, rows: np.ndarray, reason: str, has_twins: bool) -> pa.Table:
     table, lookups = read_table(piece / "rows.parquet").take(rows), folder / "lookups"
     excluded = np.isin(table["id"].to_numpy(), load_array(lookups, "excluded"))
     reasons = pc.coalesce(table["reason"], pc.if_else(excluded, reason, None))
@@ -113,7 +113,7 @@ def _rows_of_piece(folder: Path, piece: Path, rows: np.ndarray, reason: str) -> 
         encode_globally(text, Vocabulary.load(folder / f"{side}_vocabulary"), load_array(lookups, side))
         for text, side in zip(local, SIDES, strict=True)
     )
-    twins = Twins.load(piece / "twins") if (piece / "twins").exists() else NO_TWINS
+    twins = Twins.load(piece / "twins") if has_twins else NO_TWINS
     trained_target = target.mapped(load_array(lookups, "trained_target"))
     shared = share(source, trained_target, twins, load_common_tokens(folder / "words"))
     columns = {"source_written": source, "target_written": target, **shared}
@@ -127,10 +127,10 @@ def _write_shard(
 ) -> dict[str, Any]:
     starts = offsets_of(tokenised.summary["rows"])
     tables = []
-    for piece, start, end in zip(tokenised.summary["pieces"], starts, starts[1:], strict=False):
+    for piece, start, end in zip(pieces_of(tokenised), starts, starts[1:], strict=False):
         rows = np.arange(max(start, bounds[shard]), min(end, bounds[shard + 1])) - start
         if len(rows):
-            tables.append(_rows_of_piece(folder, tokenised.folder / piece, rows, reason))
+            tables.append(_rows_of_piece(folder, piece, rows, reason, tokenised.summary["has_twins"]))
     table = pa.concat_tables(tables)
     rejects = table.filter(table["reason"].is_valid())
     kept = table.filter(table["reason"].is_null()).drop_columns(list(SIDES))
@@ -148,7 +148,7 @@ def describe_shard(number: int, table: pa.Table) -> dict[str, Any]:
 
 def _vocabularies(pieces: list[Path], has_twins: bool, lower_cased: bool) -> tuple[Vocabulary, Vocabulary]:
     source, target = (
-        merge_vocabularies(LocalText.load(piece / side).vocabulary for piece in pieces) for side in SIDES
+        merge_vocabularies(Vocabulary.load(piece / side / "vocabulary") for piece in pieces) for side in SIDES
     )
     if lower_cased:
         lowered = sorted({word.lower() for word in target.words()[FIRST_WORD:]})
@@ -161,10 +161,7 @@ def _vocabularies(pieces: list[Path], has_twins: bool, lower_cased: bool) -> tup
 
 def _save_words(folder: Path, tokenised: Stage, excluded: list[int], lower_cased: bool) -> None:
     """The vocabularies, and what tasks and the model need to know of each word."""
-    pieces, has_twins = (
-        [tokenised.folder / piece for piece in tokenised.summary["pieces"]],
-        tokenised.summary["has_twins"],
-    )
+    pieces, has_twins = pieces_of(tokenised), tokenised.summary["has_twins"]
     source, target = _vocabularies(pieces, has_twins, lower_cased)
     for side, vocabulary in zip(SIDES, (source, target), strict=True):
         vocabulary.save(folder / f"{side}_vocabulary")
@@ -174,7 +171,7 @@ def _save_words(folder: Path, tokenised: Stage, excluded: list[int], lower_cased
             "count": vocabulary.counts[FIRST_WORD:],
         }
         write_table(folder / f"{side}_vocabulary.parquet", pa.table(columns), VOCABULARY)
-    twins = [Twins.load(piece / "twins") for piece in pieces if has_twins]
+    twins = [piece / "twins" for piece in pieces if has_twins]
     save_arrays(folder / "words", **choose_common_tokens(source, target, twins)._asdict())
     trained = ids_in(target, [word.lower() for word in target.words()]) if lower_cased else range(len(target))
     save_arrays(
@@ -196,11 +193,11 @@ def ingest(
     lower_cased: bool = False,
 ) -> dict[str, Any]:
     """Pairs whose ids are `excluded` are left out, for `reason`. `lower_cased` is said of the target."""
-    pieces, rows = tokenised.summary["pieces"], sum(tokenised.summary["rows"])
+    rows = sum(tokenised.summary["rows"])
     if rows == 0:
         return {"read": 0, "pairs": 0, "left_out": {}, "shards": []}
     _save_words(folder, tokenised, excluded, lower_cased)
-    bounds = _shard_bounds([tokenised.folder / piece for piece in pieces], shard_pairs)
+    bounds = _shard_bounds(pieces_of(tokenised), shard_pairs)
     shards = spark.map(_write_shard, range(len(bounds) - 1), folder, tokenised, bounds, reason)
     left_out: Counter[str] = sum((shard.pop("left_out") for shard in shards), Counter())
     return {

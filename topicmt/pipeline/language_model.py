@@ -1,7 +1,6 @@
 """Stage 5: the pooled language model, in four jobs: share out, count, interpolate, build the table."""
 
 import logging
-import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,16 @@ import numpy as np
 
 from topicmt.config import LmSettings
 from topicmt.corpus.sentences import Sentences
-from topicmt.lm.counting import Totals, adjusted_counts, bucket_of_window, totals_of, windows_of
+from topicmt.lm.counting import (
+    Totals,
+    adjusted_counts,
+    counts_of_counts,
+    part_of_window,
+    parts_of_buckets,
+    totals_of,
+    windows_of,
+    with_bigrams,
+)
 from topicmt.lm.kneser_ney import Smoothing, interpolate, smoothing_of, table_section, unigram_entries
 from topicmt.native.hashing import sections_of
 from topicmt.native.jit import Array
@@ -19,29 +27,49 @@ from topicmt.pipeline.exchange import Exchange
 from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
-from topicmt.store.arrays import join_arrays, load_arrays, save_arrays
+from topicmt.store.arrays import add_array, join_arrays, load_array, load_arrays, save_arrays
+from topicmt.store.locations import copy_folder, remove
 
 log = logging.getLogger(__name__)
+_MOST_WINDOWS = 6_000_000  # counted at once
 
 
-def _share_out(text: Callable[[int], Sentences], order: int, exchange: Exchange, shard: int) -> None:
+def _share_out(
+    text: Callable[[int], Sentences], order: int, parts: Array, exchange: Exchange, shard: int
+) -> None:
     windows = windows_of(text(shard), order)
-    exchange.send(shard, windows, bucket_of_window(windows, exchange.receivers))
+    exchange.send(shard, windows, part_of_window(windows, parts))
 
 
-def _count(folder: Path, exchange: Exchange, prune: list[int], words: int, bucket: int) -> Totals:
-    orders = adjusted_counts(exchange.receive(bucket), prune)
-    save_arrays(part_of(folder, "counts", bucket), **{str(at): ngrams for at, ngrams in enumerate(orders, 2)})
-    return totals_of(orders, words)
+def _count(
+    folder: Path, parts: Array, exchange: Exchange, prune: list[int], words: int, bucket: int
+) -> Totals:
+    bigrams, longer = None, []
+    for part in range(*parts[bucket : bucket + 2]):
+        orders = adjusted_counts(exchange.receive(part), prune)
+        bigrams = orders[0] if bigrams is None else with_bigrams(bigrams, orders, prune)
+        for order, ngrams in enumerate(orders[1:], 3):
+            add_array(part_of(folder, "counts", part), str(order), ngrams)
+        longer.append([counts_of_counts(ngrams["count"]) for ngrams in orders[1:]])
+    assert bigrams is not None
+    add_array(part_of(folder, "counts", parts[bucket]), "2", bigrams)
+    totals = totals_of([bigrams], words)
+    return totals._replace(counts_of_counts=np.array([*totals.counts_of_counts, *np.sum(longer, axis=0)]))
 
 
-def _interpolate(folder: Path, exchanges: list[Exchange], bucket: int) -> Array:
-    smoothing = Smoothing(*load_arrays(folder / "smoothing", Smoothing._fields))
-    orders = load_arrays(part_of(folder, "counts", bucket), map(str, range(2, len(smoothing.discounts) + 1)))
-    *entries, word_backoffs = interpolate(orders, smoothing)
-    for exchange, records in zip(exchanges, entries, strict=True):
-        exchange.send(bucket, records, sections_of(records["key"], exchange.receivers))
-    return word_backoffs
+def _interpolate(folder: Path, parts: Array, exchanges: list[Exchange], bucket: int) -> Array:
+    smoothing, own = (
+        Smoothing(*load_arrays(folder / "smoothing", Smoothing._fields)),
+        range(*parts[bucket : bucket + 2]),
+    )
+    names = [str(order) for order in range(3, len(smoothing.discounts) + 1)]
+    longer = (load_arrays(part_of(folder, "counts", part), names) for part in own)
+    bigrams, word_backoffs = load_array(part_of(folder, "counts", own[0]), "2"), []
+    for part, (*entries, of_words) in zip(own, interpolate(bigrams, longer, smoothing), strict=True):
+        for exchange, records in zip(exchanges, entries, strict=True):
+            exchange.send(part, records, sections_of(records["key"], exchange.receivers))
+        word_backoffs.append(of_words)
+    return np.concatenate(word_backoffs)
 
 
 def _build(folder: Path, probabilities: Exchange, backoffs: Exchange, number: int) -> int:
@@ -55,20 +83,23 @@ def estimate(
     folder: Path,
     text: Callable[[int], Sentences],
     shards: int,
-    words: int,
+    word_counts: Array,
     order: int,
     prune: list[int],
+    most_windows: int = _MOST_WINDOWS,
 ) -> dict[str, Any]:
-    """`text` reads a shard, and `words` is the vocabulary's size."""
-    windows, *entries = (
-        Exchange(folder / name, shards, shards) for name in ("windows", "probabilities", "backoffs")
+    """`text` reads a shard. `word_counts`, by id, need only be near."""
+    parts = parts_of_buckets(word_counts, shards, most_windows)
+    windows = Exchange(folder / "windows", shards, int(parts[-1]))
+    entries = [Exchange(folder / name, windows.receivers, shards) for name in ("probabilities", "backoffs")]
+    spark.map(_share_out, range(shards), text, order, parts, windows)
+    smoothing = smoothing_of(
+        spark.sum(_count, range(shards), folder, parts, windows, prune, len(word_counts))
     )
-    spark.map(_share_out, range(shards), text, order, windows)
-    smoothing = smoothing_of(spark.sum(_count, range(shards), folder, windows, prune, words))
     windows.discard()
     save_arrays(folder / "smoothing", **smoothing._asdict())
-    word_backoffs = np.concatenate(spark.map(_interpolate, range(shards), folder, entries))
-    shutil.rmtree(folder / "counts")
+    word_backoffs = np.concatenate(spark.map(_interpolate, range(shards), folder, parts, entries))
+    remove(folder / "counts")
     save_arrays(folder / "unigrams", unigrams=unigram_entries(smoothing, word_backoffs))
     sizes = spark.map(_build, range(shards), folder, *entries)
     for exchange in entries:
@@ -80,15 +111,15 @@ def lm(spark: Spark, folder: Path, corpus: Corpus, settings: LmSettings) -> dict
     text = partial(corpus.text, column="target")
     prune = settings.pruning_for(corpus.before(len(corpus.shards), "target"))
     return estimate(
-        spark, folder, text, len(corpus.shards), len(corpus.vocabulary("target")), settings.order, prune
+        spark, folder, text, len(corpus.shards), corpus.vocabulary("target").counts, settings.order, prune
     )
 
 
 def join_language_model(folder: Path, sections: int, out: Path) -> None:
     parts = [part_of(folder, "sections", section) for section in range(sections)]
-    shutil.copytree(folder / "unigrams", out)
+    copy_folder(folder / "unigrams", out)
     join_arrays(parts, "first_words", out)
-    np.save(out / "bounds.npy", join_arrays(parts, "slots", out))
+    add_array(out, "bounds", join_arrays(parts, "slots", out))
 
 
 def warn_of_fallback(estimated: Stage) -> None:

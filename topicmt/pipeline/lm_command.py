@@ -1,7 +1,6 @@
 """An ARPA language model from text, by the pipeline's own estimator."""
 
 import logging
-import shutil
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
@@ -35,6 +34,7 @@ from topicmt.pipeline.language_model import estimate, join_language_model, warn_
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, working_in
 from topicmt.store.attempts import check_output_file
+from topicmt.store.locations import remove
 from topicmt.text.tokenising import tokeniser
 
 log = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ def tokenise_text(
     words = sum(spark.map(_tokenise, pieces, folder, language_in(paths[0], lang, encoding), tokenized))
     if words == 0:
         raise InputError(f"There is no word in {', '.join(map(str, paths))}.")
-    shutil.rmtree(folder / "raw")
+    remove(folder / "raw")
     merge_vocabularies(LocalText.load(folder / piece).vocabulary for piece in pieces).save(
         folder / "vocabulary"
     )
@@ -92,10 +92,10 @@ def _shard(tokenised: Stage, shards: int, shard: int) -> Sentences:
 
 def lm(spark: Spark, folder: Path, tokenised: Stage, order: int, prune: list[int]) -> dict[str, Any]:
     shards = min(shard_count(tokenised.summary["words"], _SHARD_WORDS), len(tokenised.summary["pieces"]))
-    words = len(Vocabulary.load(tokenised.folder / "vocabulary"))
-    summary = estimate(spark, folder, partial(_shard, tokenised, shards), shards, words, order, prune)
+    counts = Vocabulary.load(tokenised.folder / "vocabulary").counts
+    summary = estimate(spark, folder, partial(_shard, tokenised, shards), shards, counts, order, prune)
     join_language_model(folder, shards, folder / "model")
-    shutil.rmtree(folder / "sections")
+    remove(folder / "sections")
     return summary
 
 

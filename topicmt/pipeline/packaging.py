@@ -1,6 +1,5 @@
 """Stage 6b: the stages' outputs, joined into a model folder."""
 
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.stages import Stage
 from topicmt.store.arrays import join_arrays
 from topicmt.store.description import Description, Search
+from topicmt.store.locations import copy_folder
 from topicmt.store.manifest import write_json
 from topicmt.translate.casing import CASING
 from topicmt.translate.model import CLUSTERS, POOLED, SEGMENTER, cluster_folder
@@ -57,7 +57,7 @@ def distortion_limit(jump_lengths: list[int]) -> int:
 
 
 def _join_rules(rules: Stage, sections: range, out: Path) -> None:
-    shutil.copytree(rules.folder / "statistics", out)
+    copy_folder(rules.folder / "statistics", out)
     for kind, names in (
         ("sections", ("rules", "source_places")),
         ("target_counts", ("target_counts",)),
@@ -75,23 +75,21 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
     """An untuned model. `inputs` are the checksums of the corpus's files."""
     corpus, pooled = built.corpus.stage, out / POOLED
     for side in SIDES:
-        shutil.copytree(corpus.folder / f"{side}_vocabulary", pooled / f"{side}_vocabulary")
+        copy_folder(corpus.folder / f"{side}_vocabulary", pooled / f"{side}_vocabulary")
     _join_rules(built.rules, built.corpus.shards, pooled / "rules")
-    shutil.copytree(built.lexicon.folder / "pooled", pooled / "lexicon")
+    copy_folder(built.lexicon.folder / "pooled", pooled / "lexicon")
     join_language_model(built.lm.folder, built.lm.summary["sections"], pooled / "lm")
     for name in ("tree", "documents"):
-        shutil.copytree(built.clustered.folder / name, pooled / "topics", dirs_exist_ok=True)
-    shutil.copytree(
-        built.cluster_models.folder / "clusters", out / CLUSTERS, ignore=shutil.ignore_patterns(".*")
-    )
-    shutil.copytree(built.indexed.folder / "out", pooled / "retrieval")
-    shutil.copytree(corpus.folder / "words", pooled / "words")
+        copy_folder(built.clustered.folder / name, pooled / "topics")
+    copy_folder(built.cluster_models.folder / "clusters", out / CLUSTERS)
+    copy_folder(built.indexed.folder / "out", pooled / "retrieval")
+    copy_folder(corpus.folder / "words", pooled / "words")
     if built.segmenter:
         write_json(pooled / SEGMENTER, built.segmenter)
     if casing := built.casing:
         _join_rules(casing.rules, casing.pairs.shards, pooled / CASING / "rules")
         join_language_model(casing.lm.folder, casing.lm.summary["sections"], pooled / CASING / "lm")
-        shutil.copytree(casing.pairs.stage.folder / "words", pooled / CASING / "words")
+        copy_folder(casing.pairs.stage.folder / "words", pooled / CASING / "words")
     for number, (own, rules) in built.own_rules.items():
         _join_rules(rules, own.shards, cluster_folder(out, number) / "own_rules")
     with pq.ParquetWriter(out / REJECTS_FILE, REJECTS) as rejects:

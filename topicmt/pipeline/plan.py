@@ -1,8 +1,10 @@
 """Each stage of one run, with the stages that it needs."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from topicmt.config import Config, LmSettings, RuleSettings
 from topicmt.corpus.cleaning import pair_key
@@ -46,6 +48,9 @@ class Plan:
     dev: Sequence[Row] = ()  # left out of training
     reason: str = ""  # for that
     segmenter: tuple[str, ...] = ()
+    test: Sequence[Row] = ()  # left out too, but not tuned on
+    earlier_aligner: Stage | None = None
+    earlier_topics: Path | None = None
 
     @property
     def _splitting(self) -> Splitting:
@@ -58,7 +63,9 @@ class Plan:
     @cached_property
     def corpus(self) -> Corpus:
         source, target = splitters(self.inputs.reading, self._splitting)
-        excluded = sorted({pair_key(source(row.source), target(row.target)) for row in self.dev})
+        excluded = sorted(
+            {pair_key(source(row.source), target(row.target)) for row in (*self.dev, *self.test)}
+        )
         settings = self.config.corpus.shard_pairs, self.config.text.casing != "first-word"
         return Corpus(self.work.run(ingest, self.tokenise(), excluded, self.reason, *settings)).checked()
 
@@ -71,10 +78,10 @@ class Plan:
             whole = self.work.run(
                 whole_documents, given.documents, given.of_documents, given.reading, self._splitting
             )
-        return self.work.run(cluster, corpus, whole, self.config.topics)
+        return self.work.run(cluster, corpus, whole, self.config.topics, self.earlier_topics)
 
     def align(self) -> Stage:
-        return self.work.run(align, self.corpus, self.config.align)
+        return self.work.run(align, self.corpus, self.config.align, self.earlier_aligner)
 
     def lexicon(self) -> Stage:
         return self.work.run(lexicon, self.corpus, self.cluster(), self.align())
@@ -103,8 +110,16 @@ class Plan:
         )
 
     def everything(self) -> Built:
-        corpus, clustered = self.corpus, self.cluster()
-        indexed, counted, rules = self.work.run(index, corpus, clustered), self.lexicon(), self.extract()
+        corpus = self.corpus
+        # Beside the aligner, these keep the executors busy while the driver works between its jobs.
+        with ThreadPoolExecutor(2) as threads:
+            beside = (
+                threads.submit(lambda: self.work.run(index, corpus, self.cluster())),
+                threads.submit(self.lm),
+            )
+            self.align()
+            indexed, pooled_lm = (each.result() for each in beside)
+        clustered, counted, rules = self.cluster(), self.lexicon(), self.extract()
         alone = clustered.summary["clusters"] if self.config.adapt.alignment == "own" else []
         return Built(
             corpus,
@@ -112,7 +127,7 @@ class Plan:
             self.align(),
             counted,
             rules,
-            self.lm(),
+            pooled_lm,
             self.work.run(cluster_models, corpus, clustered, counted, rules),
             indexed,
             {number: self._aligned_alone(number) for number, each in enumerate(alone) if each["pairs"]},

@@ -1,9 +1,8 @@
 """Stage 1a: corpus files to tokenised pieces, each with a vocabulary of its own."""
 
-import os
-import shutil
+import hashlib
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +14,27 @@ from topicmt.corpus.encoding import encode_locally
 from topicmt.corpus.files import CorpusFile
 from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.sharing import find_twins
-from topicmt.corpus.tables import KEYED, RAW, read_table, write_table
-from topicmt.fingerprint import file_checksum, text_key
+from topicmt.corpus.tables import KEYED, RAW, write_table
+from topicmt.fingerprint import code_fingerprint, file_checksum, fingerprint, text_key
 from topicmt.pipeline.spark import Spark
+from topicmt.pipeline.stages import DONE, Stage
+from topicmt.store.attempts import attempt
+from topicmt.store.locations import remove
+from topicmt.store.manifest import write_json
 from topicmt.text.tokenising import MAX_LINE_CHARACTERS, PLAIN, Splitting, Tokeniser, splitter
 
 SIDES = ("source", "target")
-_BYTES_PER_TASK = 1 << 24  # small files are read together
+_BYTES_PER_TASK = 1 << 23  # on average: small files are read together
+_FILES_PER_TASK, _FEW_FILES = 100, 8
 _PIECE_ROWS = 20_000
 _ROWS_TO_JUDGE = 200
 
 
 def file_names(files: Sequence[CorpusFile]) -> list[str]:
     """Relative to the folder that they share, so that a model does not depend on where they lay."""
-    root = os.path.commonpath([file.paths[0].parent for file in files])
-    return [file.paths[0].relative_to(root).as_posix() for file in files]
+    levels = zip(*(file.paths[0].parent.parts for file in files), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    return ["/".join(file.paths[0].parts[shared:]) for file in files]
 
 
 def _raw_rows(name: str, file: CorpusFile, reading: Reading, run_length: int) -> Iterator[tuple[Any, ...]]:
@@ -47,15 +52,21 @@ def _raw_rows(name: str, file: CorpusFile, reading: Reading, run_length: int) ->
 
 
 def _read(
-    folder: Path, reading: Reading, run_length: int, batch: tuple[int, list[tuple[str, CorpusFile]]]
-) -> list[str]:
-    number, files = batch
+    folder: Path, pieces: Path, reading: Reading, run_length: int, files: list[tuple[str, CorpusFile]]
+) -> list[tuple[str, int, bool]]:
+    """Each piece's name, which follows from its content, its rows, and whether it is tokenised already."""
     rows = chain.from_iterable(_raw_rows(name, file, reading, run_length) for name, file in files)
-    pieces: list[str] = []
+    found = []
     while piece := list(islice(rows, _PIECE_ROWS)):
-        pieces.append(f"{number:05}-{len(pieces):05}")
-        write_table(folder / "raw" / pieces[-1], pa.table(list(zip(*piece, strict=True)), schema=RAW), RAW)
-    return pieces
+        table, packed = pa.table(list(zip(*piece, strict=True)), schema=RAW), pa.BufferOutputStream()
+        with pa.ipc.new_file(packed, RAW) as writer:
+            writer.write(table)
+        name = hashlib.sha256(content := packed.getvalue()).hexdigest()[:24]
+        found.append((name, len(piece), (pieces / name / DONE).exists()))
+        if not found[-1][2]:
+            with attempt(folder / "raw" / name) as private:
+                private.write_bytes(content)
+    return found
 
 
 def splitters(reading: Reading, splitting: Splitting) -> tuple[Tokeniser, Tokeniser]:
@@ -66,15 +77,16 @@ def splitters(reading: Reading, splitting: Splitting) -> tuple[Tokeniser, Tokeni
 
 
 def _tokenise(
-    folder: Path, reading: Reading, settings: CorpusSettings, splitting: Splitting, piece: str
-) -> int:
-    table = read_table(folder / "raw" / piece)
+    raw: Path, folder: Path, reading: Reading, settings: CorpusSettings, splitting: Splitting, piece: str
+) -> None:
+    table = pa.ipc.open_file((raw / piece).read_bytes()).read_all()
     split_source, split_target = splitters(reading, splitting)
     sources, targets, reasons, ids = [], [], [], []
     for source, target, reason in zip(*(table[name].to_pylist() for name in (*SIDES, "reason")), strict=True):
         if max(len(source), len(target)) > MAX_LINE_CHARACTERS:
-            source, target, reason = "", "", TOO_LONG
-        source, target = split_source(source), split_target(target)
+            source, target, reason = [source], [target], TOO_LONG
+        else:
+            source, target = split_source(source), split_target(target)
         reason = reason or reason_to_reject(len(source), len(target), settings)
         reasons.append(reason)
         ids.append(pair_key(source, target))
@@ -93,7 +105,26 @@ def _tokenise(
     for name, keys in (("id", ids), ("document", documents)):
         table = table.append_column(name, pa.array(keys, pa.uint64()))
     write_table(folder / piece / "rows.parquet", table, KEYED)
-    return len(table)
+    write_json(folder / piece / DONE, {})
+
+
+def _batches(files: list[CorpusFile]) -> list[list[tuple[str, CorpusFile]]]:
+    """A file's name decides whether it ends a batch, so a new file changes only its own."""
+    if len(files) <= _FEW_FILES:
+        return [[named] for named in zip(file_names(files), files, strict=True)]
+    batches: list[list[tuple[str, CorpusFile]]] = [[]]
+    for name, file in zip(file_names(files), files, strict=True):
+        batches[-1].append((name, file))
+        if text_key(name) % _BYTES_PER_TASK < max(file.size(), _BYTES_PER_TASK // _FILES_PER_TASK):
+            batches.append([])
+    return list(filter(None, batches))
+
+
+def pieces_of(tokenised: Stage) -> list[Path]:
+    """They lie outside the stage's folder, for later runs on more files to share."""
+    return [
+        tokenised.folder.parent / tokenised.summary["kept_in"] / name for name in tokenised.summary["pieces"]
+    ]
 
 
 def tokenise(
@@ -106,19 +137,21 @@ def tokenise(
     splitting: Splitting = PLAIN,
 ) -> dict[str, Any]:
     """`checksums` are the files': they tie this stage's address to their content."""
-    batches: list[list[tuple[str, CorpusFile]]] = []
-    size = _BYTES_PER_TASK
-    for name, file in zip(file_names(files), files, strict=True):
-        if size + file.size() >= _BYTES_PER_TASK:
-            batches.append([])
-            size = 0
-        batches[-1].append((name, file))
-        size += file.size()
-    of_batches = spark.map(_read, list(enumerate(batches)), folder, reading, settings.lines_per_document)
-    pieces = list(chain.from_iterable(of_batches))
-    rows = spark.map(_tokenise, pieces, folder, reading, settings, splitting)
-    shutil.rmtree(folder / "raw", ignore_errors=True)
-    return {"pieces": pieces, "rows": rows, "has_twins": splitting.sharing}
+    identity = code_fingerprint(__name__), reading, settings.model_dump(), splitting
+    pieces = folder.with_name(f"pieces-{fingerprint(identity)}")
+    pieces.mkdir(mode=0o700, exist_ok=True)
+    of_batches = spark.map(_read, _batches(files), folder, pieces, reading, settings.lines_per_document)
+    found = list(chain.from_iterable(of_batches))
+    missing = sorted({name for name, _, is_done in found if not is_done})
+    spark.map(_tokenise, missing, folder / "raw", pieces, reading, settings, splitting)
+    remove(folder / "raw")
+    return {
+        "kept_in": pieces.name,
+        "pieces": [name for name, _, _ in found],
+        "rows": [rows for _, rows, _ in found],
+        "reused": sum(is_done for _, _, is_done in found),
+        "has_twins": splitting.sharing,
+    }
 
 
 def checksums_of(files: Sequence[CorpusFile]) -> dict[str, list[str]]:

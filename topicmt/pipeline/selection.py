@@ -1,6 +1,5 @@
 """One cluster's pairs as a corpus of their own, to align alone as Ito et al. did."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from topicmt.pipeline.ingest import Corpus, describe_shard, shard_count, table_p
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage
+from topicmt.store.locations import copy_folder
 
 
 def _write(
@@ -27,7 +27,7 @@ def _write(
 
 def select(spark: Spark, folder: Path, corpus: Corpus, clustered: Stage, cluster: int) -> dict[str, Any]:
     for side in SIDES:
-        shutil.copytree(corpus.stage.folder / f"{side}_vocabulary", folder / f"{side}_vocabulary")
+        copy_folder(corpus.stage.folder / f"{side}_vocabulary", folder / f"{side}_vocabulary")
     pairs, largest = (
         clustered.summary["clusters"][cluster]["pairs"],
         max(each["pairs"] for each in corpus.stage.summary["shards"]),

@@ -1,15 +1,15 @@
 """Running tasks on Spark: a caller's session, spark-submit's, or a local one of our own."""
 
-import gc
+import math
 import os
 import re
 import shutil
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,14 +17,16 @@ from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
-from topicmt.errors import InputError, SetupError
+from topicmt.errors import SetupError
+from topicmt.fingerprint import package_fingerprint
+from topicmt.pipeline.tasks import Setting, add, add_in_order, guarded
+from topicmt.store.s3 import own_settings
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _OLDEST_JAVA = 17
 _INSTALL_JAVA = "Install one, for example with: sudo apt-get install default-jre-headless"
-_RESULTS_AT_ONCE = 256  # bounds the driver's memory
+_FAN_IN = 8  # the most results that the driver, or a task, adds up
 _LOOPBACK = "127.0.0.1"
 _LOCAL_SETTINGS = {
     "spark.ui.enabled": "false",
@@ -67,17 +69,6 @@ def _environment(values: dict[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
-def _guarded(function: Callable[[Item], Result], item: Item) -> Result | Exception:
-    """Bad input would fail every retry alike, so it travels back as a value, with its message whole."""
-    gc.disable()  # tasks make millions of small lists and no cycles
-    try:
-        return function(item)
-    except (InputError, SetupError) as error:
-        return error
-    finally:
-        gc.enable()
-
-
 class Spark:
     """Starts on first use, so a run whose stages are all done starts no JVM."""
 
@@ -87,7 +78,8 @@ class Spark:
         """If `optional` and nobody asked for Spark, a job of one task runs here, without a JVM."""
         self._context = session.sparkContext if session else SparkContext._active_spark_context
         self._is_ours = self._context is None
-        self._master = master
+        self._master, self._starting = master, threading.Lock()
+        self.must_see: Path | None = None  # a folder that tasks need, to check that they have it
         self._runs_lone_tasks = optional and master is None and self._is_ours and not _is_submitted()
         if self._is_ours and not _is_submitted():
             self._master = master or "local[*]"
@@ -107,39 +99,65 @@ class Spark:
                 SparkContext._ensure_initialized()  # so that the settings are spark-submit's
             settings = SparkConf().setIfMissing("spark.app.name", "topicmt")
             settings.setIfMissing("spark.ui.showConsoleProgress", "false")
+            # Each core has its own worker, so libraries should not start threads of their own.
+            for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+                settings.setIfMissing(f"spark.executorEnv.{name}", "1")
             if self._master:
                 settings.setMaster(self._master)
             if not settings.get("spark.master", "local").startswith("local"):
                 return SparkContext(conf=settings)
             for name, value in _LOCAL_SETTINGS.items():
                 settings.setIfMissing(name, value)
-            # Each core has its own worker, so libraries should not start threads of their own.
-            for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
-                settings.setExecutorEnv(name, "1")
             with _environment({"PYSPARK_PYTHON": sys.executable, "PYSPARK_DRIVER_PYTHON": sys.executable}):
                 return SparkContext(conf=settings)
 
-    def map(self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any) -> list[Result]:
-        """function(*arguments, item) for each item, as one job with a task for each."""
-        if len(items) <= self._runs_lone_tasks:
-            return [function(*arguments, item) for item in items]
+    def _collect(self, job: Callable[[Any, Callable[..., Any]], Any], task: Callable[..., Any]) -> list[Any]:
         try:
-            self._context = self._context or self._start()
-            task = partial(_guarded, partial(function, *arguments))
-            results: list[Any] = self._context.parallelize(items, len(items)).map(task).collect()
+            with self._starting:
+                self._context = self._context or self._start()
+            is_local = re.fullmatch(r"local(\[.*\])?", self._context.master or "")
+            setting = Setting(None if is_local else package_fingerprint(), own_settings(), self.must_see)
+            results = job(self._context, partial(guarded, setting, task)).collect()
         except Py4JError as error:
+            if "No module named 'topicmt'" in str(error):
+                raise SetupError("The executors' Python lacks topicmt. Install it there.") from error
             raise RuntimeError(f"Spark failed: {_cause(error)}") from error
         for result in results:
             if isinstance(result, Exception):
                 raise result
         return results
 
-    def sum(self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any) -> Result:
-        """Like `map`, with the results (arrays, or tuples of them) added in the items' order."""
-        batches = (
-            items[start : start + _RESULTS_AT_ONCE] for start in range(0, len(items), _RESULTS_AT_ONCE)
+    def map(self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any) -> list[Result]:
+        """function(*arguments, item) for each item, as one job with a task for each."""
+        if len(items) <= self._runs_lone_tasks:
+            return [function(*arguments, item) for item in items]
+        return self._collect(
+            lambda context, task: context.parallelize(items, len(items)).map(task),
+            partial(function, *arguments),
         )
-        return reduce(_add, chain.from_iterable(self.map(function, batch, *arguments) for batch in batches))
+
+    def map_partitions(
+        self, function: Callable[[tuple[int, Iterator[Any]]], Result], rows: Any
+    ) -> list[Result]:
+        """function((number, rows)) for each partition of an RDD."""
+        return self._collect(
+            lambda _, task: rows.mapPartitionsWithIndex(lambda *each: [task(each)]), function
+        )
+
+    def sum(self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any) -> Result:
+        """Like `map`, with the results added in an order that depends only on their number."""
+        if len(items) <= _FAN_IN:
+            return reduce(add, self.map(function, items, *arguments))
+
+        def tree(context: SparkContext, task: Callable[..., Any]) -> Any:
+            count = len(items)
+            sums = context.parallelize(list(enumerate(items)), count).mapValues(task)
+            while count > 1:
+                count = math.ceil(count / _FAN_IN)
+                sums = sums.partitionBy(count, _group_of).mapPartitionsWithIndex(add_in_order)
+            return sums.values()
+
+        return self._collect(tree, partial(function, *arguments))[0]
 
     def close(self) -> None:
         if self._is_ours and self._context:
@@ -148,14 +166,12 @@ class Spark:
             self._context = None
 
 
+def _group_of(number: int) -> int:
+    return number // _FAN_IN
+
+
 def _cause(error: Exception) -> str:
     """The Python error inside a task, or else the JVM's own first words."""
     lines = str(error).splitlines()
     named = [line.strip(": ") for line in lines if re.match(r"[\w.]+Error\b|: [\w.]+Exception", line)]
     return next((line for line in named if "Error:" in line), (named or lines)[0])
-
-
-def _add(left: Any, right: Any) -> Any:
-    if not isinstance(left, tuple):
-        return left + right
-    return getattr(type(left), "_make", tuple)(map(_add, left, right))

@@ -2,7 +2,8 @@
 
 import logging
 import os
-import shutil
+import re
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,11 +17,13 @@ from topicmt.errors import InputError
 from topicmt.fingerprint import code_fingerprint, fingerprint
 from topicmt.pipeline.spark import Spark
 from topicmt.store.attempts import is_device
+from topicmt.store.locations import is_remote, remove, resolved
+from topicmt.store.locking import LOCK, exclusive
 from topicmt.store.manifest import read_json, write_json
-from topicmt.store.publishing import exclusive
 
 log = logging.getLogger(__name__)
-_DONE = "done.json"
+DONE = "done.json"
+_STAGE_NAME = re.compile(r"[a-z_]+-[0-9a-f]{20}")
 
 
 class Stage(NamedTuple):
@@ -50,7 +53,7 @@ class Work:
     def __init__(self, folder: Path, spark: Spark) -> None:
         self.folder, self.spark = folder, spark
         self.seconds: dict[str, float] = {}
-        self._seen: set[Path] = set()
+        self._locks: dict[Path, threading.Lock] = {}  # of each stage seen, which two threads may ask for
 
     @contextmanager
     def timing(self, name: str) -> Iterator[None]:
@@ -67,15 +70,30 @@ class Work:
         folder = (
             self.folder / f"{name}-{fingerprint(code_fingerprint(function.__module__), _identity(inputs))}"
         )
-        if not (folder / _DONE).exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(mode=0o700)
-            with self.timing(name):
-                write_json(folder / _DONE, function(self.spark, folder, *inputs))
-        elif folder not in self._seen:
-            log.info(f"{name}: already done")
-        self._seen.add(folder)
-        return Stage(folder, read_json(folder / _DONE))
+        is_new = folder not in self._locks
+        with self._locks.setdefault(folder, threading.Lock()):
+            if not (folder / DONE).exists():
+                remove(folder)
+                folder.mkdir(mode=0o700)
+                with self.timing(name):
+                    write_json(folder / DONE, function(self.spark, folder, *inputs))
+            elif is_new:
+                log.info(f"{name}: already done")
+        return Stage(folder, read_json(folder / DONE))
+
+    def finished(self, name: str) -> Stage | None:
+        """A stage of an earlier run."""
+        done = self.folder / name / DONE
+        return Stage(done.parent, read_json(done)) if done.exists() else None
+
+    def keep_only(self, kept: set[Path]) -> None:
+        """Delete every other stage and tokenised piece."""
+        parents = {each.parent for each in kept}
+        for folder in [each for each in self.folder.iterdir() if _STAGE_NAME.fullmatch(each.name)]:
+            for path in set(folder.iterdir() if folder in parents else [folder]) - kept:
+                if (path / DONE).is_file():
+                    remove(path / DONE)  # first, so that what a kill leaves of it is not trusted
+                remove(path)
 
 
 @contextmanager
@@ -84,16 +102,18 @@ def working_in(
 ) -> Iterator[Work]:
     """The folder given, or one beside `out`. That one is kept only to resume from."""
     beside = Path.cwd() / f"{out.name}-{os.getpid()}" if is_device(out) else out
-    folder = Path(given).expanduser().resolve() if given else beside.with_name(f".{beside.name}.work")
-    if folder.is_relative_to(out):
+    default = out / ".work" if is_remote(out) else beside.with_name(f".{beside.name}.work")
+    folder = resolved(given) if given else default
+    if not is_remote(folder) and not is_remote(out) and folder.is_relative_to(out):
         raise InputError(f"The work folder {folder} lies inside {out}, which is replaced. Name another.")
     with exclusive(
         folder, f"Another run is using {folder}. Wait for it, or name another folder with --work."
     ):
-        finished = False
+        finished, spark.must_see = False, folder / LOCK
         try:
             yield Work(folder, spark)
             finished = not keep
         finally:
-            if not given and (finished or not any(folder.glob(f"*/{_DONE}"))):
-                shutil.rmtree(folder, ignore_errors=True)
+            spark.must_see = None
+            if not given and (finished or not any(folder.glob(f"*/{DONE}"))):
+                remove(folder)

@@ -1,7 +1,6 @@
 """The whole run: from corpus files to a published model."""
 
 import logging
-import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -9,18 +8,19 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
 from topicmt.align.lexicon import Lexicon
-from topicmt.config import TuneSettings, load_config
+from topicmt.config import Config, TuneSettings, load_config
 from topicmt.corpus.cleaning import HELD_OUT, IN_DEV, read_evaluation_set
 from topicmt.corpus.files import Locations, find_files, reading_of
+from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.errors import InputError
+from topicmt.pipeline.frames import as_files
 from topicmt.pipeline.held_out import hold_out
 from topicmt.pipeline.ingest import describe
 from topicmt.pipeline.language_model import warn_of_fallback
@@ -29,10 +29,12 @@ from topicmt.pipeline.plan import Inputs, Plan
 from topicmt.pipeline.reading import splitters
 from topicmt.pipeline.segmenter import optimised_lexicon
 from topicmt.pipeline.spark import Spark
-from topicmt.pipeline.stages import Work, working_in
+from topicmt.pipeline.stages import working_in
 from topicmt.pipeline.whole_documents import find_documents
-from topicmt.store.manifest import MODEL, RUN_RECORD, write_json
+from topicmt.store.locations import Location, is_remote, resolved
+from topicmt.store.manifest import MANIFEST, MODEL, RUN_RECORD, read_json, write_json
 from topicmt.store.publishing import check_replaceable, publishing
+from topicmt.store.versions import KEPT_VERSIONS, PASSED, Store
 from topicmt.text.languages import UNSPACED, checked_language
 from topicmt.text.tokenising import PLAIN
 from topicmt.translate.casing import CASING
@@ -44,69 +46,125 @@ STAGES = ("ingest", "cluster", "align", "extract", "lm")
 _TRIAL_TUNING = TuneSettings(rounds=2)  # enough to set the length, which segmenting changes
 
 
-@contextmanager
-def _as_files(corpus: Locations | DataFrame, work: Work) -> Iterator[Locations]:
-    if not isinstance(corpus, DataFrame):
-        yield corpus
-        return
-    folder = work.folder / ".topicmt-dataframe"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(mode=0o700)
-    corpus.write.parquet(f"file://{folder}/written")
-    # Spark puts a random id in each name, which would give every run a new address.
-    for number, part in enumerate(sorted(folder.glob("written/part-*"))):
-        part.rename(folder / f"part-{number:05}.parquet")
-    yield folder
-    shutil.rmtree(folder)
+class Training:
+    """One run's steps, in order: `planned`, `build`, `finish`, `summarise`."""
 
+    def __init__(self, reading: Reading, config: Config, dev: Locations | None, tune: bool) -> None:
+        """Refuses what it can before any work."""
+        self._clock, self.started = time.perf_counter(), datetime.now(UTC).isoformat(timespec="seconds")
+        self._reading, self._config, self._tunes = reading, config, tune and config.tune.rounds > 0
+        self._dev = None if dev is None else read_evaluation_set(dev, reading)
+        self._optimises_segmenter = config.text.segmenter == "optimised"
+        if self._optimises_segmenter and checked_language(reading.source) not in UNSPACED:
+            raise InputError(f"text.segmenter=optimised is for Chinese or Japanese, not {reading.source}.")
+        splitters(reading, PLAIN)  # an extra may be missing
+        self._record: dict[str, Any] = {"started": self.started}
+        self._own_spark = ExitStack()
 
-def _with_optimised_segmenter(plan: Plan) -> tuple[Plan, list[float]]:
-    if not plan.dev:
-        raise InputError("text.segmenter=optimised needs pairs to judge by. Give --dev.")
+    @contextmanager
+    def planned(
+        self,
+        corpus: Inputs | Locations | DataFrame,
+        documents: Location | None,
+        out: Path,
+        work: Location | None,
+        master: str | None,
+        spark: SparkSession | Spark | None,
+        keeps_work: bool = False,
+    ) -> Iterator[Plan]:
+        whole_files = find_documents(documents, self._reading) if documents else []
+        spark = corpus.sparkSession if isinstance(corpus, DataFrame) else spark
+        with self._own_spark, ExitStack() as held:
+            tasks = (
+                spark
+                if isinstance(spark, Spark)
+                else self._own_spark.enter_context(closing(Spark(master, spark)))
+            )
+            run = held.enter_context(working_in(work, out, tasks, keeps_work))
+            if not isinstance(corpus, Inputs):
+                files = find_files(held.enter_context(as_files(corpus, run)), self._reading)
+                corpus = Inputs(files, whole_files, self._reading)
+            plan = Plan(run, corpus, self._config, self._dev or (), IN_DEV)
+            if self._dev is None and (self._tunes or self._optimises_segmenter):
+                plan = replace(
+                    plan, dev=hold_out(plan.tokenise(), self._config.tune.held_out_pairs), reason=HELD_OUT
+                )
+                if not plan.dev:
+                    log.warning(
+                        "Too few different pairs to hold some out: the model is not tuned. Give --dev."
+                    )
+            yield plan
 
-    def trial(words: tuple[str, ...]) -> tuple[float, Vocabulary, Lexicon]:
-        with tempfile.TemporaryDirectory(dir=plan.work.folder) as folder:
-            built = replace(plan, segmenter=words).everything()
-            package(built, plan.config, plan.inputs.reading, {}, Path(folder))
-            model = Model(folder)
-            tuned = tune_weights(model, plan.dev, _TRIAL_TUNING, "none")
-        return max(tuned.bleu_by_round), model.source_vocabulary, model.lexicon
+    def with_segmenter(self, plan: Plan) -> Plan:
+        if plan.segmenter or not self._optimises_segmenter:
+            return plan
+        if not plan.dev:
+            raise InputError("text.segmenter=optimised needs pairs to judge by. Give --dev.")
 
-    words, scores = optimised_lexicon(plan.corpus.vocabulary("source"), trial)
-    return replace(plan, segmenter=words), scores
+        def trial(words: tuple[str, ...]) -> tuple[float, Vocabulary, Lexicon]:
+            with tempfile.TemporaryDirectory(prefix="topicmt-") as folder:
+                package(
+                    replace(plan, segmenter=words).everything(), plan.config, self._reading, {}, Path(folder)
+                )
+                model = Model(folder)
+                tuned = tune_weights(model, plan.dev, _TRIAL_TUNING, "none")
+            return max(tuned.bleu_by_round), model.source_vocabulary, model.lexicon
 
+        words, self._record["segmenter_token_bleu"] = optimised_lexicon(
+            plan.corpus.vocabulary("source"), trial
+        )
+        return replace(plan, segmenter=words)
 
-def _tune(plan: Plan, model: Model) -> dict[str, list[float]]:
-    """Returns the dev set's token BLEU by round, for each set of weights."""
-    tunings: dict[str, Callable[[], Tuned]] = {
-        mode: partial(tune_weights, model, plan.dev, plan.config.tune, mode)
-        for mode in ("none", plan.config.adapt.mode)
-    }
-    if plan.config.text.casing == "translation":
-        tunings[CASING] = partial(tune_caser, model, plan.dev, plan.config.tune)
-    scores = {}
-    for name, tuning in tunings.items():
-        with plan.work.timing(f"tune {name}"):
-            weights, scores[name] = tuning()
-        model.save_weights(weights, name)
-    return scores
+    def build(self, plan: Plan) -> Built:
+        built = plan.everything()
+        self._own_spark.close()  # the rest needs no JVM
+        self._record |= {
+            "master": plan.work.spark.master,
+            "linked_by_iteration": built.aligned.summary["linked"],
+        }
+        return built
 
+    def _tune(self, plan: Plan, model: Model, earlier: Model | None) -> None:
+        tunings: dict[str, Callable[[], Tuned]] = {
+            mode: partial(tune_weights, model, plan.dev, plan.config.tune, mode, earlier)
+            for mode in ("none", plan.config.adapt.mode)
+        }
+        if plan.config.text.casing == "translation":
+            tunings[CASING] = partial(tune_caser, model, plan.dev, plan.config.tune)
+        for name, tuning in tunings.items():
+            with plan.work.timing(f"tune {name}"):
+                tuned = tuning()
+            model.save_weights(tuned.weights, name)
+            self._record.setdefault("dev_token_bleu", {})[name] = tuned.bleu_by_round
 
-def _summarise(built: Built, out: Path, tuned: bool) -> None:
-    corpus, clustered = built.corpus.stage.summary, built.clustered.summary
-    clusters = len(clustered["clusters"])
-    log.info(f"\nRead {corpus['read']:,} pairs and trained on {corpus['pairs']:,}.")
-    if corpus["left_out"]:
-        log.info(f"Left out: {describe(corpus['left_out'])}. They are listed in {out / REJECTS_FILE}.")
-    log.info(
-        f"Built {clusters:,} cluster(s) of {clustered['documents']:,} document(s), "
-        f"{built.rules.summary['rules']:,} rules and {built.lm.summary['ngrams']:,} n-grams."
-    )
-    if clusters < clustered["wanted"]:
-        log.warning(f"Fewer clusters than the {clustered['wanted']} wanted: the documents split no further.")
-    warn_of_fallback(built.lm)
-    size = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
-    log.info(f"Published {'a tuned' if tuned else 'an untuned'} model of {size / 1e6:,.1f} MB at {out}.")
+    def finish(self, plan: Plan, built: Built, draft: Path, earlier: Model | None = None) -> None:
+        """Package the model in `draft`, and tune it, from an `earlier` model's weights if there is one."""
+        with plan.work.timing("package"):
+            package(built, plan.config, self._reading, plan.inputs.checksums(), draft)
+        if self._tunes and plan.dev:
+            self._tune(plan, Model(draft), earlier)
+        self._record["inputs"] = [str(path) for file in plan.inputs.files for path in file.paths]
+        self._record["seconds"] = plan.work.seconds | {"total": round(time.perf_counter() - self._clock, 1)}
+        write_json(draft / RUN_RECORD, self._record)
+
+    def summarise(self, built: Built, model: Path) -> None:
+        corpus, clustered = built.corpus.stage.summary, built.clustered.summary
+        clusters = len(clustered["clusters"])
+        log.info(f"\nRead {corpus['read']:,} pairs and trained on {corpus['pairs']:,}.")
+        if corpus["left_out"]:
+            log.info(f"Left out: {describe(corpus['left_out'])}. They are listed in {model / REJECTS_FILE}.")
+        log.info(
+            f"Built {clusters:,} cluster(s) of {clustered['documents']:,} document(s), "
+            f"{built.rules.summary['rules']:,} rules and {built.lm.summary['ngrams']:,} n-grams."
+        )
+        if clusters < clustered["wanted"]:
+            log.warning(
+                f"Fewer clusters than the {clustered['wanted']} wanted: the documents split no further."
+            )
+        warn_of_fallback(built.lm)
+        size = sum(file["bytes"] for file in read_json(model / MANIFEST)["files"].values())
+        state = "a tuned" if "dev_token_bleu" in self._record else "an untuned"
+        log.info(f"Stored {state} model of {size / 1e6:,.1f} MB at {model}.")
 
 
 def train(
@@ -114,72 +172,41 @@ def train(
     *,
     source: str,
     target: str,
-    out: str | PathLike[str],
+    out: Location,
     dev: Locations | None = None,
     tune: bool = True,
-    documents: str | PathLike[str] | None = None,
-    config: str | PathLike[str] | None = None,
+    documents: Location | None = None,
+    config: Location | None = None,
     settings: dict[str, Any] | None = None,
-    work: str | PathLike[str] | None = None,
+    work: Location | None = None,
     master: str | None = None,
     spark: SparkSession | Spark | None = None,
     encoding: str | None = None,
     columns: str | Sequence[str] | None = None,
     until: str | None = None,
 ) -> Path:
-    """Train a model, publish it at `out`, and return that path.
+    """Train a model, publish it at `out`, and return that path. On S3, `out` becomes a store of versions.
 
     `settings` override the `config` file, by keys such as "lm.order". With `until`, one of STAGES, only that
     stage and those it needs are run, and its folder within `work` is returned.
     """
-    started, clock = datetime.now(UTC), time.perf_counter()
-    out, chosen = Path(out).expanduser().resolve(), load_config(config, settings)
+    out, chosen = resolved(out), load_config(config, settings)
     reading = reading_of(source, target, encoding, columns)
     if until is not None and until not in STAGES:
         raise InputError(f"{until!r} is not a stage. The stages are {', '.join(STAGES)}.")
-    check_replaceable(out, MODEL)
-    dev_rows = [] if dev is None else read_evaluation_set(dev, reading)
-    optimises_segmenter = chosen.text.segmenter == "optimised"
-    if optimises_segmenter and checked_language(source) not in UNSPACED:
-        raise InputError(f"text.segmenter=optimised is for a Chinese or Japanese source, not {source}.")
-    splitters(reading, PLAIN)  # to fail now if an extra is missing
-    tune = tune and chosen.tune.rounds > 0
-    whole_files = find_documents(documents, reading) if documents else []
-    if isinstance(corpus, DataFrame):
-        spark = corpus.sparkSession
-
-    with (
-        ExitStack() as ours,
-        working_in(
-            work,
-            out,
-            spark if isinstance(spark, Spark) else ours.enter_context(closing(Spark(master, spark))),
-            keep=until is not None,
-        ) as run,
-        _as_files(corpus, run) as locations,
-    ):
-        inputs = Inputs(find_files(locations, reading), whole_files, reading)
-        plan = Plan(run, inputs, chosen, dev_rows, IN_DEV)
-        if dev is None and (tune or optimises_segmenter):
-            plan = replace(plan, dev=hold_out(plan.tokenise(), chosen.tune.held_out_pairs), reason=HELD_OUT)
-            if not plan.dev:
-                log.warning("Too few different pairs to hold some out: the model is not tuned. Give --dev.")
-        record: dict[str, Any] = {"started": started.isoformat(timespec="seconds")}
-        if optimises_segmenter:
-            plan, record["segmenter_token_bleu"] = _with_optimised_segmenter(plan)
+    store = Store(out) if is_remote(out) else None
+    store.check_usable() if store else check_replaceable(out, MODEL)
+    training = Training(reading, chosen, dev, tune)
+    with training.planned(corpus, documents, out, work, master, spark, until is not None) as plan:
+        plan = training.with_segmenter(plan)
         if until is not None:
             return getattr(plan, until)().folder
-        built = plan.everything()
-        ours.close()  # tuning needs no JVM
-
-        record |= {"master": run.spark.master, "linked_by_iteration": built.aligned.summary["linked"]}
-        with publishing(out, MODEL) as draft:
-            with run.timing("package"):
-                package(built, chosen, reading, inputs.checksums(), draft)
-            if tune and plan.dev:
-                record["dev_token_bleu"] = _tune(plan, Model(draft))
-            record["inputs"] = [str(path) for file in inputs.files for path in file.paths]
-            record["seconds"] = run.seconds | {"total": round(time.perf_counter() - clock, 1)}
-            write_json(draft / RUN_RECORD, record)
-        _summarise(built, out, "dev_token_bleu" in record)
+        built = training.build(plan)
+        with store.locked() if store else ExitStack():
+            model = store.model(store.next) if store else out
+            with store.drafting() if store else publishing(out, MODEL) as draft:
+                training.finish(plan, built, draft)
+            if store:
+                store.add({"created": training.started, "gate": PASSED}, KEPT_VERSIONS)
+        training.summarise(built, model)
     return out

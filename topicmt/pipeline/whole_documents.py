@@ -15,6 +15,7 @@ from topicmt.errors import InputError
 from topicmt.fingerprint import text_key
 from topicmt.pipeline.spark import Spark
 from topicmt.store.arrays import save_arrays
+from topicmt.store.locations import located
 from topicmt.text.tokenising import MAX_LINE_CHARACTERS, Splitting, splitter
 from topicmt.topics.documents import named
 
@@ -23,9 +24,7 @@ _PIECE_ROWS = 2000
 
 
 def find_documents(location: Location, reading: Reading) -> list[CorpusFile]:
-    files = [
-        CorpusFile((path,)) for path in sorted(files_at(Path(location).expanduser().absolute(), reading))
-    ]
+    files = [CorpusFile((path,)) for path in sorted(files_at(located(location), reading))]
     if not files:
         raise InputError(
             f"No documents at {location}. Name tables with doc_id and text, or .txt files named by doc_id."

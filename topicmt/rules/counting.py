@@ -79,9 +79,9 @@ def _count_targets(counting: _Counting, rows: Array, slots: Array) -> int:
                 tally.backward[way] = tally.forward[way] = 0
         counting.tally_of_row[at] = slot.value - 1
         tally = counting.tallies[slot.value - 1]
-        tally.count += 1
-        tally.backward[instance.backward] += 1
-        tally.forward[instance.forward] += 1
+        tally.count += instance.weight
+        tally.backward[instance.backward] += instance.weight
+        tally.forward[instance.forward] += instance.weight
         shape = slots[slot_for(slots, extend_key(instance.target_key * MULTIPLIER, instance.shape), 0)]
         shape.value += 1
         if shape.value > tally.typical_count:
@@ -148,14 +148,15 @@ def _write_cluster_counts(counting: _Counting, rows: Array, slots: Array) -> Non
     )
     for at in range(len(rows)):
         cluster, rule = counting.instances[rows[at]].cluster, counting.tallies[counting.tally_of_row[at]].rule
-        counting.source_by_cluster[cluster] += 1
+        weight = counting.instances[rows[at]].weight
+        counting.source_by_cluster[cluster] += weight
         if rule >= 0:
             slot = slots[slot_for(slots, np.uint64(rule << 16 | cluster), 0)]
             if slot.value == 0:
                 new = counts[written.cluster_counts]
                 new.entry, new.cluster, new.count = rule, cluster, 0
                 slot.value = written.cluster_counts = written.cluster_counts + 1
-            counts[slot.value - 1].count += 1
+            counts[slot.value - 1].count += weight
     for count in counts[first : written.cluster_counts]:
         count.source_count = counting.source_by_cluster[count.cluster]
     for row in rows:
@@ -170,7 +171,7 @@ def _count_source(counting: _Counting, rows: Array) -> None:
     if needs_tight and not _has_linked_ends(first.shape, first.source_length):
         return
     source, place = out.sources[written.sources], out.source_places[written.sources]
-    source.key, source.first_rule, source.count = first.source_key, written.rules, len(rows)
+    source.key, source.first_rule, source.count = first.source_key, written.rules, 0
     place.start, place.length = first.source_start, first.source_length
     written.sources += 1
     slots = counting.slots[: 1 << bit_length(3 * len(rows))]  # three keys a row at most
@@ -179,6 +180,7 @@ def _count_source(counting: _Counting, rows: Array) -> None:
     tallies = counting.tallies[: _count_targets(counting, rows, slots)]
     _prune(counting, tallies, needs_tight)
     for tally in tallies:
+        source.count += tally.count
         out.counts_of_counts[min(tally.count, GOOD_TURING_COUNTS + 1)] += 1
         for way in range(ORIENTATIONS):
             out.orientations[0, way] += tally.backward[way]

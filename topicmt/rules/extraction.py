@@ -6,7 +6,8 @@ import numpy as np
 
 from topicmt.align.links import Links
 from topicmt.corpus.sentences import Sentences, words_in
-from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
+from topicmt.native.grouping import group
+from topicmt.native.hashing import EMPTY_SEQUENCE, MULTIPLIER, extend_key
 from topicmt.native.jit import Array, Record, inline, kernel
 from topicmt.rules.table import DISCONTINUOUS, LINK_ROW_BITS, MONOTONE, SPACING_SHIFT, SWAP
 
@@ -24,10 +25,12 @@ INSTANCE = np.dtype(
         ("target_length", "u1"),
         ("backward", "u1"),
         ("forward", "u1"),
+        ("weight", "u2"),  # how many instances it stands for
     ],
     align=True,
 )
 _REACH = np.dtype([("first", "i8"), ("last", "i8")])  # a word's links on the other side
+_LONGEST_COMMON_PHRASE = 3
 _UNLINKED = -1  # as `last`
 
 
@@ -158,6 +161,7 @@ def _emit(
                 spacing = _spacing_bits(text, text.target.text.offsets[pair.row] + start, end - start)
                 new.shape = links << (box.target_start - start) | spacing << SPACING_SHIFT
                 new.cluster, new.backward, new.forward = text.clusters[pair.row], backward, forward
+                new.weight = 1
             count += 1
     return count
 
@@ -201,3 +205,15 @@ def extract_phrases(text: AlignedText, max_length: int) -> Array:
         out = np.empty(count, INSTANCE)
         _extract(text, max_length, reaches, out)
     return out[:count]
+
+
+def thinned(instances: Array, most: int) -> Array:
+    """Of a source phrase with more than `most` instances, a sample of about that many, weighted up."""
+    rows = np.flatnonzero(instances["source_length"] <= _LONGEST_COMMON_PHRASE)
+    phrases = group(instances["source_key"][rows])
+    steps = (-(-phrases.sizes() // most)).clip(max=2**16 - 1)[phrases.of_row]
+    rows, steps = rows[steps > 1], steps[steps > 1].astype(np.uint64)
+    kept = np.ones(len(instances), bool)
+    kept[rows] = (instances["source_start"][rows].astype(np.uint64) * MULTIPLIER >> 32) % steps == 0
+    instances["weight"][rows] = steps
+    return instances.compress(kept) if len(rows) else instances

@@ -1,7 +1,10 @@
-"""Named arrays as a folder of .npy files, memory-mapped on loading."""
+"""Named arrays as a folder of .npy files. Local ones are memory-mapped on loading."""
 
+import shutil
+import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -9,6 +12,10 @@ from topicmt.errors import InputError
 from topicmt.native.grouping import offsets_of
 from topicmt.native.jit import Array
 from topicmt.store.attempts import attempt
+from topicmt.store.locations import is_remote
+
+_CHUNK_BYTES = 1 << 23
+_PARSING = threading.Lock()  # numpy uses Python's parser, which 3.11 does not keep safe between threads
 
 
 def save_arrays(folder: Path, **arrays: Array) -> None:
@@ -18,12 +25,37 @@ def save_arrays(folder: Path, **arrays: Array) -> None:
             np.save(private / f"{name}.npy", array)
 
 
+def add_array(folder: Path, name: str, array: Array) -> None:
+    with attempt(folder / f"{name}.npy") as private, private.open("wb") as file:
+        np.save(file, array)
+
+
+def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
+    """The shape and type of the array that comes next."""
+    np.lib.format.read_magic(file)
+    with _PARSING:
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+    return shape, dtype
+
+
+def read_into(file: IO[bytes], array: Array) -> Array:
+    if array.size and file.readinto(array.reshape(-1).view(np.uint8)) != array.nbytes:  # type: ignore[attr-defined]
+        raise EOFError("the array is cut short")
+    return array
+
+
 def load_array(folder: Path, name: str) -> Array:
     path = folder / f"{name}.npy"
     try:
-        return np.asarray(np.load(path, mmap_mode="r"))
+        if not is_remote(path):
+            with _PARSING:
+                return np.asarray(np.load(path, mmap_mode="r"))
+        with path.open("rb") as file:
+            array = read_into(file, np.empty(*read_header(file)))
     except (ValueError, EOFError) as error:
         raise InputError(f"{path} is damaged ({error}). Copy or train it again.") from error
+    array.flags.writeable = False  # as a mapped one is, so that kernels are compiled once
+    return array
 
 
 def load_arrays(folder: Path, names: Iterable[str]) -> list[Array]:
@@ -31,13 +63,17 @@ def load_arrays(folder: Path, names: Iterable[str]) -> list[Array]:
 
 
 def join_arrays(parts: Sequence[Path], name: str, folder: Path) -> Array:
-    """Write the parts' arrays of one name end to end, holding one at a time. Returns their bounds."""
-    first = load_array(parts[0], name)
-    bounds = offsets_of([len(load_array(part, name)) for part in parts])
-    header = np.lib.format.header_data_from_array_1_0(first) | {"shape": (int(bounds[-1]), *first.shape[1:])}
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / f"{name}.npy").open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, header)
-        for part in parts:
-            load_array(part, name).tofile(file)
-    return bounds
+    """Write the parts' arrays of one name end to end, without holding any. Returns their bounds."""
+    paths, lengths = [part / f"{name}.npy" for part in parts], []
+    for path in paths:
+        with path.open("rb") as file:
+            shape, dtype = read_header(file)
+        lengths.append(shape[0])
+    header = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False}
+    with attempt(folder / f"{name}.npy") as private, private.open("wb") as joined:
+        np.lib.format.write_array_header_1_0(joined, header | {"shape": (sum(lengths), *shape[1:])})
+        for path in paths:
+            with path.open("rb") as file:
+                read_header(file)
+                shutil.copyfileobj(file, joined, _CHUNK_BYTES)
+    return offsets_of(lengths)

@@ -8,7 +8,7 @@ from typing import Any
 
 from topicmt.errors import InputError
 from topicmt.fingerprint import file_checksum
-from topicmt.store.attempts import attempt
+from topicmt.store.attempts import attempt, flush
 
 FORMAT_VERSION = 1
 _TAIL_BYTES = 4096
@@ -22,9 +22,11 @@ def weights_file(folder: Path, mode: str) -> Path:
     return folder / WEIGHTS / f"{mode}.json"
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_json(path: Path, value: Any, durable: bool = False) -> None:
     with attempt(path) as private:
         private.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+        if durable:
+            flush(private)
 
 
 def read_json(path: Path) -> Any:
@@ -67,7 +69,7 @@ def holds(folder: Path, kind: str) -> bool:
     return isinstance(manifest, dict) and manifest.get("format") == f"topicmt-{kind}"
 
 
-def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
+def read_manifest(folder: Path, kind: str, checks_files: bool = True) -> dict[str, Any]:
     """The manifest, once its version and the size of every file have been checked."""
     if not holds(folder, kind):
         cause = f"it has no readable {MANIFEST} of one" if folder.exists() else "there is no such folder"
@@ -80,7 +82,7 @@ def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
         )
     if "files" not in manifest:
         raise InputError(f"{folder} is damaged: its {MANIFEST} lists no files. Copy or train it again.")
-    for name, expected in manifest["files"].items():
+    for name, expected in manifest["files"].items() if checks_files else ():
         path = folder / name
         if not path.is_file():
             raise InputError(f"{folder} is incomplete: {name} is missing. Copy or train it again.")
@@ -94,3 +96,19 @@ def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
                 f"{folder} is damaged: {name} does not end as it should. Copy or train it again."
             )
     return manifest
+
+
+def verify(folder: Path, kind: str, shown_as: Path | None = None) -> None:
+    """Read every file, and refuse one whose checksum is not the manifest's."""
+    files = read_manifest(folder, kind, checks_files=False)["files"]
+
+    def is_whole(name: str) -> bool:
+        return (folder / name).is_file() and file_checksum(folder / name) == files[name]["sha256"]
+
+    with ThreadPoolExecutor() as threads:
+        damaged = [name for name, whole in zip(files, threads.map(is_whole, files), strict=True) if not whole]
+    if damaged:
+        raise InputError(
+            f"{shown_as or folder} is damaged: {damaged[0]} is missing or has another checksum. "
+            "Copy or train it again."
+        )

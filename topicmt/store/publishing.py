@@ -1,7 +1,6 @@
 """Putting a finished folder in place of an older one, all at once."""
 
 import ctypes
-import fcntl
 import os
 import shutil
 import tempfile
@@ -10,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from topicmt.errors import InputError
-from topicmt.store.attempts import check_parents
+from topicmt.store.attempts import check_parents, flush
+from topicmt.store.locking import exclusive
 from topicmt.store.manifest import MANIFEST, RUN_RECORD, WEIGHTS, holds, read_json
 
 _CURRENT_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD and RENAME_EXCHANGE, from renameat2(2)
@@ -31,33 +31,12 @@ def check_replaceable(out: Path, kind: str) -> None:
             raise InputError(f"{path} is not part of the {kind} in {out}. Move it, or name another folder.")
 
 
-def _flush(folder: Path) -> None:
-    for path in [*folder.rglob("*"), folder]:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
 def _swap(draft: Path, out: Path) -> bool:
     """Exchange two folders in one step, where the system and the file system can."""
     system, paths = ctypes.CDLL(None), (os.fsencode(draft), os.fsencode(out))
     if hasattr(system, "renameat2"):
         return system.renameat2(_CURRENT_FOLDER, paths[0], _CURRENT_FOLDER, paths[1], _EXCHANGE) == 0
     return hasattr(system, "renamex_np") and system.renamex_np(*paths, _EXCHANGE) == 0
-
-
-@contextmanager
-def exclusive(folder: Path, busy: str) -> Iterator[None]:
-    """Hold a private folder against other processes. The lock dies with its holder."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (folder / ".topicmt-lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(busy) from None
-        yield
 
 
 @contextmanager
@@ -75,7 +54,7 @@ def publishing(out: Path, kind: str) -> Iterator[Path]:
         try:
             draft.mkdir()
             yield draft
-            _flush(draft)
+            flush(*draft.rglob("*"), draft)
             check_replaceable(out, kind)
             if not out.exists():
                 draft.rename(out)

@@ -1,6 +1,9 @@
 """The capital that a word has only because it starts a sentence."""
 
+import re
 from collections.abc import Callable, Sequence
+
+_SYMBOL_FIRST = re.compile("[µα-ω](?![ά-ώ])")  # µm, α-helix
 
 
 def is_word(token: str) -> bool:
@@ -20,4 +23,5 @@ def true_case(word: str, count_within_sentences: Callable[[str], int]) -> str:
 
 def capitalised(word: str) -> str:
     """Words such as iPod and os.path are names, and keep their case."""
-    return word[0].title() + word[1:] if word.islower() and not {".", "_"} & set(word) else word
+    is_name = not word.islower() or {".", "_"} & set(word) or _SYMBOL_FIRST.match(word)
+    return word if is_name else word[0].title() + word[1:]

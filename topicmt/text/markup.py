@@ -17,9 +17,16 @@ from topicmt.text.normalising import normalise
 from topicmt.text.sharing import STAND_IN
 from topicmt.text.tokenising import is_segmented
 
-_ATTRIBUTE = r"""\s++[-\w:.]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++)"""
-_FLAG = r"\s++(?:checked|disabled|download|hidden|required|selected)\b"
-_TAG = re.compile(rf"<(/?)([A-Za-z][-\w:.]*+)(?:{_ATTRIBUTE}|{_FLAG})*+\s*+(/?)>|{STAND_IN}", re.ASCII)
+_ATTRIBUTE = r"""\s++[-\w:.]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++))?"""
+_TAG = re.compile(rf"<(/?)([A-Za-z][-\w:.]*+)(?:{_ATTRIBUTE})*+\s*+(/?)>|<!--[^<>]*-->|{STAND_IN}", re.ASCII)
+_SHORT_PAIR, _CHARACTERS = (
+    r"<(\w{1,9})>[-+−]?[\w.,]{0,7}[\w+−-]</\1>",
+    r"[A-Za-z0-9](?:[.,]?[A-Za-z0-9]){0,15}+",
+)
+_GLUED = re.compile(rf"(?<![A-Za-zÀ-ӿ0-9])(?:{_CHARACTERS})?(?:{_SHORT_PAIR}(?:{_CHARACTERS})?){{1,20}}")
+_HOLDS_WORD = re.compile(r"[^\W\d_]{2}[a-zà-ӿ]{2}|[^\0-ӿ−]")
+_NAMELESS = re.compile("()()().+")
+_BLOCK = re.compile("(?i)t[dhr]|li|d[dt]|p|div|br|h[1-6]|option")
 
 
 @dataclass
@@ -31,12 +38,14 @@ class Element:
     closing: str = ""
     end: int = 0
     children: list["Element"] = field(default_factory=list)
+    is_glued: bool = False  # to the word before it, as a footnote's mark is
 
 
 class Marked(NamedTuple):
     text: str  # without the elements
     elements: list[Element]  # the outermost ones
-    stand_ins: list[str]  # the tag that each stands for
+    stand_ins: list[str]  # what each stands for
+    glued_halves: frozenset[str] = frozenset()  # lone opening or closing tags without a space on the inside
 
 
 def _pair_up(tags: list[re.Match[str]]) -> dict[int, int]:
@@ -56,8 +65,40 @@ def _pair_up(tags: list[re.Match[str]]) -> dict[int, int]:
     return partners
 
 
+def _tags(text: str) -> list[re.Match[str]]:
+    """Words without values, as in "a <b and c> d", are attributes only if something closes the tag."""
+    found = list(_TAG.finditer(text)) if "<" in text or STAND_IN in text else []
+    closed = {tag[2] for tag in found if tag[1]}
+    return [
+        tag
+        for tag in found
+        if not tag[2] or tag[2] in closed or "=" in tag[0] or len(tag[0].strip("</> ").split()) == 1
+    ]
+
+
 def tags_in(text: str) -> list[str]:
-    return [tag[0] for tag in _TAG.finditer(text)]
+    return [tag[0] for tag in _tags(text)]
+
+
+def _is_formula(run: re.Match[str]) -> bool:
+    """H<sub>2</sub>O and 10<sup>3</sup> are copied whole: without their tags they would be other tokens."""
+    parts = list(filter(None, _TAG.sub(" ", run[0]).split(" ")))
+    plain = "".join(parts)
+    return len(parts) > 1 and any(map(str.isdigit, plain)) and not any(map(_HOLDS_WORD.search, parts))
+
+
+def _marks(text: str) -> list[re.Match[str]]:
+    """The tags, and the formulas that hold some. A formula has no name, as a comment has none."""
+    tags = _tags(text)
+    if not tags:
+        return []
+    in_tags = {at for tag in tags for at in range(tag.start() + 1, tag.end())}
+    runs = (run for run in _GLUED.finditer(text) if run.start() not in in_tags and _is_formula(run))
+    formulas = [whole for run in runs if (whole := _NAMELESS.match(text, *run.span()))]
+    in_formulas = {at for formula in formulas for at in range(*formula.span())}
+    return sorted(
+        [*formulas, *(tag for tag in tags if tag.start() not in in_formulas)], key=lambda mark: mark.start()
+    )
 
 
 def _is_letter(character: str) -> bool:
@@ -65,18 +106,25 @@ def _is_letter(character: str) -> bool:
 
 
 def without_markup(text: str) -> Marked:
-    tags = list(_TAG.finditer(text)) if "<" in text or STAND_IN in text else []
+    tags = _marks(text)
     if not tags:
         return Marked(text, [], [])
-    parts = _TAG.sub(STAND_IN, text).split(STAND_IN)
+    bounds = [0, *(at for tag in tags for at in tag.span()), len(text)]
+    parts = [text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
     lengths = [len(normalise(part).replace(" ", "")) for part in parts]
     filled, partners = list(accumulate(lengths)), _pair_up(tags)
     # Tags that cross each other all stay in the text, where their order is kept.
     crossed = any(tag[1] and number not in partners for number, tag in enumerate(tags))
     kept, stand_ins, parents = [parts[0]], list[str](), [Element("", 0)]
+    left, glued_halves = "", set()
+    next_characters = list(
+        accumulate((part[:1] for part in reversed(parts[1:])), lambda later, own: own or later)
+    )[::-1]
     for number, tag in enumerate(tags):
         place, partner = filled[number] + len(stand_ins), partners.get(number, number)
-        in_word = _is_letter(parts[number][-1:]) and _is_letter(parts[number + 1][:1])
+        left, right = parts[number][-1:] or left, next_characters[number]
+        is_block = bool(tag[2] and _BLOCK.fullmatch(tag[2]))
+        in_word = bool(tag[2]) and not is_block and left.isalpha() and _is_letter(left) and right.islower()
         is_whole = bool(tag[3]) or not crossed
         # The translation's own spaces fall outside a pair, so one is added only where the source had both.
         at_start, at_end = place == 0, filled[number] == filled[-1]
@@ -86,16 +134,20 @@ def without_markup(text: str) -> Marked:
         if partner < number and not crossed:
             closed = parents.pop()
             closed.closing, closed.end = leading + tag[0], place
-        elif is_whole and (
-            partner > number or (tag[3] and at_start != at_end) or (in_word and tag[2] != "br")
-        ):
+        elif is_whole and (partner > number or (tag[3] and at_start != at_end) or in_word):
             parents[-1].children.append(Element(leading * at_end + tag[0] + trailing, place, end=place))
+            parents[-1].children[-1].is_glued = bool(left.strip()) and (is_block or tag[2] in ("sub", "sup"))
             parents += parents[-1].children[-1:] * (partner > number)
         else:
             stand_ins.append(tag[0])
             kept.append(STAND_IN)
-        kept.append(parts[number + 1])
-    return Marked("".join(kept), parents[0].children, stand_ins)
+            glued_halves |= (
+                {tag[0]} if tag[2] and not (tag[3] or is_block or (before if tag[1] else after)) else set()
+            )
+            left = ""
+        parts_words = not in_word and _is_letter(right) and (_is_letter(left) or left in (".", "!", "?"))
+        kept.append(" " * (parts_words or (is_block and bool(left))) + parts[number + 1])
+    return Marked("".join(kept), parents[0].children, stand_ins, frozenset(glued_halves))
 
 
 class Placing:
@@ -146,7 +198,12 @@ class Placing:
         while waiting:
             (start, end), item = waiting.pop()
             start, end = max(start, written), max(end, written)
-            parts += [text[written:start], item if isinstance(item, str) else item.opening]
+            gap = text[written:start]
+            parts += (
+                [gap, item]
+                if isinstance(item, str)
+                else [gap.rstrip() if item.is_glued else gap, item.opening]
+            )
             written = start
             if isinstance(item, Element):
                 waiting.append(((end, end), item.closing))

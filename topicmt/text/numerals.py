@@ -5,33 +5,39 @@ from decimal import Decimal
 
 from topicmt.text.languages import UNSPACED
 
-# 35万 and 1億2000万. A few words, such as 万向 (universal), only look like them after a numeral.
-MYRIADS = (
-    r"(?:(?:\d[千百]|\d{1,4}(?:,\d{3})?(?:\.\d{1,4})?)(?:[億亿]|[万萬](?![向能用有])))++"
-    r"(?:\d[千百]|\d{1,4}(?![\d.,]\d|[A-Za-z]))?"
-)
-NUMBER = re.compile(rf"[-−]?\.?\d+(?:[.,:]\d+)*|{MYRIADS}")
-_MYRIAD_PART = re.compile(r"([\d,.]+)([千百]?)([億亿万萬]?)")
-_POWERS = {"": 0, "百": 2, "千": 3, "万": 4, "萬": 4, "億": 8, "亿": 8}
-_GROUP_MARK = re.compile(r"(?<=\d)[.,](?=\d{3}(?!\d))")
+_BELOW_MYRIAD = r"零?(?:\d千(?:\d百)?(?:\d十)?\d{0,3}|\d百(?:\d十)?\d{0,2}|\d{1,4}(?:,\d{3})?(?:\.\d{1,4})?)"
+# A few words only look like a unit after a numeral, as 万向 (universal) does. 兆 alone is also "mega".
+_MYRIAD = r"(?:[万萬][億亿]|[億亿]|兆(?=\d[\d,千百]*[億亿])|[万萬](?!向|用电?表|有引|能[^量源]))"
+MYRIADS = rf"(?=\d)(?:{_BELOW_MYRIAD}{_MYRIAD}){{1,4}}+(?:{_BELOW_MYRIAD}(?![.,]?\d|[A-Za-z]))?"
+NUMBER = re.compile(rf"[-−+]?\.?\d+(?:[.,:]\d+)*|{MYRIADS}")
+_MYRIAD_GROUP, _DIGITS = re.compile("([^万萬億亿兆]+)([万萬億亿兆]*)"), re.compile(r"([\d.]+)([千百十]?)")
+_POWERS = {"十": 1, "百": 2, "千": 3, "万": 4, "萬": 4, "億": 8, "亿": 8, "兆": 12}
+_RANGE_OF_MYRIADS = re.compile(r"(?:[-~〜～至到、]|から)([\d.]+)([万萬億亿]+)")  # 3至5万
+GROUP_MARK = re.compile(r"(?<=\d)[.,](?=\d{3}(?!\d))")
 _DECIMAL_COMMA = frozenset(
     "af be bg ca cs da de el es et eu fi fr gl hr hu id is it lt lv nb nl nn no pl pt ro ru sk sl sr sv "
     "tr uk vi".split()
 )
-_AMOUNT = r"[-−]?(?:\d+|[1-9]\d{0,2}(?:GROUP\d{3})+)(?:POINT\d+)?"
-_IS_AMOUNT = {
-    True: re.compile(_AMOUNT.replace("GROUP", r"\.").replace("POINT", ",")).fullmatch,
-    False: re.compile(_AMOUNT.replace("GROUP", ",").replace("POINT", r"\.")).fullmatch,
+_AMOUNT = r"(?<![\w.,])(?:\d+|[1-9]\d{0,2}(?:GROUP\d{3})+)(?:POINT\d+)?(?![.,]?\d)"
+_AMOUNTS = {
+    True: re.compile(_AMOUNT.replace("GROUP", r"\.").replace("POINT", ",")),
+    False: re.compile(_AMOUNT.replace("GROUP", ",").replace("POINT", r"\.")),
 }
 _SWAPPED_MARKS = str.maketrans(".,", ",.")
 # Where marks part labels, not digits: (14,16), 1,2-diol, claims 1,2 and section 3.1.
 _LABELS_BEFORE = re.compile(
-    r"(?i)(?:\b(?:ansprüche?n?|anspruch|claims?|revendications?|fig|figur[ea]?[ns]?|abb|nos?|nr|v|ver|"
-    r"versions?|release|section|chapter|table|step|example|item)\.?|§) ?$"
+    r"(?i)(?:anspr[uü]che?[ns]?|§|\b(?:claims?|revendications?|fig|figur[ea]?[ns]?|abb|nos?|nr|v|ver|item|"
+    r"versions?|release|section|chapter|table|step|example|abschnitt|absatz|tabelle|kapitel|schritt)\.?) ?$"
 )
 _NAME_BEFORE = re.compile(r"\S +[A-Z][A-Za-z]+ $")
-_LIST_OPENS, _LIST_CLOSES = re.compile(r"[(\[](?:\d\w*[,;] ?)*$"), re.compile(r"(?:[,;] ?\d\w*)*[)\]]")
-_LOCANT = re.compile(r"-(?!fach|fold)[^\W\d]|['′]")
+_NEXT_IN_LIST = r"(?:[-,;] ?| (?:und|oder|bis|et|ou) )"
+_LIST_OPENS = re.compile(rf"[(\[](?:\d\w*{_NEXT_IN_LIST})*$")
+_LIST_CLOSES = re.compile(rf"(?:{_NEXT_IN_LIST}\d\w*)*[)\]]")
+_LOCANT, _TWO_SIGNS = re.compile(r"-[^\W\d]|['′]"), re.compile(r"\d{2,},\d{2,}")
+_UNIT = re.compile(
+    r"(?:(?: ?[-–] ?| (?:bis|to|à) )[\d.,]+)?[- ]?(?:[%‰°℃€$×]|x ?\d|Gew|Vol|[Mm]ol|fach|fold|Lit|Proz|Grad|"
+    r"Euro|Mi[lo]|(?:[µμnmckMG]?(?:[mglLsVAWNJKΩ]|Hz|Pa|bar|eV)|h|min|ppm|wt)(?![^\W\d²³]))"
+)
 CONTEXT_CHARACTERS = 30
 _MONTHS = frozenset(f"{month:{width}}" for month in range(1, 13) for width in ("", "02"))
 _COUNTER = re.compile("[一-鿿つヶカヵ]|か[月所国]|[A-Za-zÀ-ӿ]")
@@ -68,34 +74,44 @@ def _has_myriads(number: str) -> bool:
 
 
 def _in_full(myriads: str) -> str:
-    parts = _MYRIAD_PART.findall(myriads)
-    total = sum(Decimal(part.replace(",", "")).scaleb(_POWERS[a] + _POWERS[b]) for part, a, b in parts)
+    total = sum(
+        Decimal(digits).scaleb(sum(_POWERS[unit] for unit in small + large))
+        for group, large in _MYRIAD_GROUP.findall(myriads.replace(",", ""))
+        for digits, small in _DIGITS.findall(group)
+    )
     return f"{total:,.0f}"
 
 
 def number_value(number: str) -> str:
     """The same for 0,5 and 0.5, and for 10.000, 10,000 and 1万."""
     written = _in_full(number) if _has_myriads(number) else number.replace("−", "-")
-    return (written if written.startswith("0") else _GROUP_MARK.sub("", written)).replace(",", ".")
+    return (written if written.startswith("0") else GROUP_MARK.sub("", written)).replace(",", ".")
 
 
 def _is_label(number: str, before: str, after: str, has_comma: bool) -> bool:
-    if number.startswith("0"):
+    if number.startswith("0") or _UNIT.match(after):
         return False
     if _LABELS_BEFORE.search(before) or _LOCANT.match(after):
         return True
     if has_comma:
-        return bool(_LIST_OPENS.search(before) and _LIST_CLOSES.match(after))
+        return bool(
+            _TWO_SIGNS.fullmatch(number) or (_LIST_OPENS.search(before) and _LIST_CLOSES.match(after))
+        )
     return "." in number and (not before or bool(_NAME_BEFORE.search(before)))  # a heading; Python 3.11
 
 
-def localised(number: str, before: str, after: str, source: str, target: str) -> str:
-    """A number as the target language writes it, given the text around it. In doubt it stays as it is."""
-    if _has_myriads(number):
-        if target in UNSPACED:
-            return number
-        return _in_full(number).translate(_SWAPPED_MARKS if target in _DECIMAL_COMMA else {})
+def localised(token: str, before: str, after: str, source: str, target: str) -> str:
+    """A token's numbers as the target language writes them. In doubt they stay as they are."""
+    if source in UNSPACED and target not in UNSPACED and NUMBER.fullmatch(token):
+        upper = _RANGE_OF_MYRIADS.match(after) if token.isdecimal() and len(token) < 5 else None
+        token += upper[2] if upper and upper[1].isdecimal() and int(token) < int(upper[1]) else ""
+        token = _in_full(token) if _has_myriads(token) else token
     has_comma = source in _DECIMAL_COMMA
-    if has_comma == (target in _DECIMAL_COMMA) or not _IS_AMOUNT[has_comma](number):
-        return number
-    return number if _is_label(number, before, after, has_comma) else number.translate(_SWAPPED_MARKS)
+    if has_comma == (target in _DECIMAL_COMMA):
+        return token
+
+    def convert(amount: re.Match[str]) -> str:
+        around = before + token[: amount.start()], token[amount.end() :] + after
+        return amount[0] if _is_label(amount[0], *around, has_comma) else amount[0].translate(_SWAPPED_MARKS)
+
+    return _AMOUNTS[has_comma].sub(convert, token)

@@ -33,7 +33,7 @@ _IS_ADDRESS = _MATCHERS[2][1]
 # 5th, 1980s, and a number with a Korean counter or particle.
 _INFLECTED_NUMBER = re.compile(r"([\d.,]*\d)(?:st|nd|rd|th|(?<=0)s|[ºª]|[가-힣]+)")
 _REMEMBERED_TOKENS = 1 << 16
-_IS_ORDERED = regex.compile(rf"{UNNUMBERED_FORMAT}|<.+[^/]>|<\w>").fullmatch
+_IS_ORDERED = regex.compile(rf"{UNNUMBERED_FORMAT}|<.+[^/]>|<\w>", regex.V1).fullmatch
 
 
 def is_inflected_number(token: str) -> bool:

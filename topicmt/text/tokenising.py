@@ -23,11 +23,15 @@ _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}_\u200c\u200d]--[{CJK}]]"
 _WORD = rf"{_LETTER}++(?:(?:[.@]|(?<=\d)[,:](?=\d)JOINERS){_LETTER}++)*+"
 URL = rf"(?:https?|ftp)://[[!-~{_LETTER}]--[<>\"()\[\]]]*[{_LETTER}/=#]"
 EMAIL = r"[A-Za-z0-9][-A-Za-z0-9._+]{0,63}+@[-A-Za-z0-9]{1,63}+(?:\.[-A-Za-z0-9]{1,63}+){1,8}"
-UNNUMBERED_FORMAT = r"%[-0-9.]{0,6}(?:ll?|z)?[sdfiruxcgp](?![a-z])|%@|\{(?:[:!][.\w]{1,8})?\}"
+_CONVERSION = r"[-+#0']{0,3}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh?|ll?|[zjtL])?[sdfiruxcgpeEXoG@]"
+_FORMAT_SPEC = r"(?:![rsa])?(?::[[!-~]--[{}]]{0,16})?"
+UNNUMBERED_FORMAT = rf"(?<!\d(?=%[eEXoG]))%{_CONVERSION}(?![a-z])|\{{{_FORMAT_SPEC}\}}"
 PLACEHOLDERS = (
-    r"%(?:\([[:ascii:]&&\w]{1,64}\)|\d\$)[-0-9.]{0,6}l?[sdfiruxcgp@]",
+    rf"%(?:\([[:ascii:]&&\w]{{1,64}}\)|\d\$){_CONVERSION}",
     UNNUMBERED_FORMAT,
-    r"\{\{ ?[[:ascii:]&&[\w.]]{1,64} ?\}\}|\$?\{[[:ascii:]&&[\w.:!]]{0,64}\}",
+    r"(?<!\d)%[1-9](?![\d.,]?\d)",
+    r"\{\{ ?[[:ascii:]&&[\w.]]{1,64} ?\}\}",
+    rf"\$?\{{[[:ascii:]&&[\w.]]{{1,64}}{_FORMAT_SPEC}\}}",
     r"</?[A-Za-z][-A-Za-z0-9_]{0,32}/?>",
     r"&(?:[a-z]{2,8}|#\d{1,7});",
 )
@@ -36,7 +40,7 @@ _TOKEN_KINDS = (
     rf"[{_SEGMENTED}][{_SEGMENTED}\p{{M}}]*+",
     URL,
     EMAIL,
-    rf"(?<![^ (\[=])(?:[-−]\.?(?=\d)|\.){_WORD}",  # -5, .5, .NET
+    rf"(?:(?<![^ (\[=（，：、为是至到于在约約がはを])[-−+]\.?(?=\d)|(?<![^ (\[=])\.){_WORD}",  # -5, .5, .NET
     rf"(?=\p{{L}}){_WORD}(?:-(?=\d){_WORD})*+",  # UTF-8, JP2005-518157
     _WORD,
     *PLACEHOLDERS,

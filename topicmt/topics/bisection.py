@@ -15,6 +15,7 @@ from topicmt.topics.documents import Bags
 
 _TRIALS = 3
 _MAX_STEPS = 12
+_REFITTING_STEPS = 2
 
 
 class Tree(NamedTuple):
@@ -70,12 +71,45 @@ def _best_split(vectors: csr_array, random: np.random.Generator) -> _Split | Non
     return max(splits, key=lambda split: split.gain, default=None)
 
 
-def bisect(vectors: csr_array, clusters: int) -> Tree:
-    """Make the split that gains most, until there are enough clusters or none can be split."""
+def _refitted(vectors: csr_array, above: Array, below: Array) -> tuple[Array, Array]:
+    """An earlier split's plane and upper side, from the documents that it had on each side."""
+    for _ in range(_REFITTING_STEPS):
+        upper, lower = (side.astype(np.float32) @ vectors for side in (above, below))
+        plane = upper / max(_length(upper), 1e-9) - lower / max(_length(lower), 1e-9)
+        is_one_sided = not (above.any() and below.any())
+        above = vectors @ plane > 0
+        below = ~above
+        if is_one_sided:
+            break
+    return plane, above
+
+
+def _descendants(parents: Array, cluster: int) -> list[int]:
+    found = [cluster]
+    for new, parent in enumerate(parents.tolist(), 1):
+        found += [new] * (new > cluster and parent in found)
+    return found
+
+
+def bisect(vectors: csr_array, clusters: int, earlier: tuple[Array, Array] | None = None) -> Tree:
+    """Make the split that gains most, until there are enough clusters or none can be split.
+
+    `earlier` is a tree's parents and the cluster that each document had in it, or -1. Its splits are made
+    again first, so each cluster keeps its number.
+    """
     random = np.random.default_rng(0)
     members = [np.flatnonzero(np.diff(vectors.indptr))]
     splits: dict[int, _Split | None] = {}
     parents, planes = [], []
+    for new, parent in enumerate(earlier[0][: clusters - 1].tolist() if earlier else (), 1):
+        assert earlier
+        rows = members[parent]
+        above = np.isin(earlier[1][rows], _descendants(earlier[0], new))
+        plane, above = _refitted(vectors[rows], above, ~above & (earlier[1][rows] >= 0))
+        members[parent] = rows[~above]
+        members.append(rows[above])
+        parents.append(parent)
+        planes.append(plane)
     while len(members) < clusters:
         for cluster, rows in enumerate(members):
             if cluster not in splits:

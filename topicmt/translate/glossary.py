@@ -4,11 +4,12 @@ import logging
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import NamedTuple
 
 import regex
 
+from topicmt.store.locations import located
+from topicmt.text.markup import without_markup
 from topicmt.text.normalising import normalise
 from topicmt.text.tokenising import CJK
 
@@ -38,7 +39,7 @@ class Glossary:
         first: dict[str, tuple[str, str, str]] = {}
         conflicts = []
         for place, *sides in entries:
-            source, target = map(normalise, sides)
+            source, target = normalise(without_markup(sides[0]).text), normalise(sides[1])
             if source and target:
                 kept = first.setdefault(_spelling(source), (place, source, target))
                 if kept[2] != target:
@@ -61,7 +62,7 @@ class Glossary:
             return cls([(f"entry {number}", *entry) for number, entry in enumerate(terms.items(), 1)])
         from topicmt.corpus.glossaries import read_glossary
 
-        rows = read_glossary(Path(terms).expanduser(), source, target, encoding)
+        rows = read_glossary(located(terms), source, target, encoding)
         return cls([(f"{terms}, line {row.line}", row.source, row.target) for row in rows])
 
     def _begins_a_term(self, lowered: str) -> bool:

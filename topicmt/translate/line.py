@@ -118,6 +118,10 @@ class Line:
         for each in renderings:
             tokens += [first._replace(space_before=True, follows_on=False) for first in each.tokens[:1]]
             tokens += each.tokens[1:]
+        for at in range(1, len(tokens) if self._marked.glued_halves else 0):
+            halves = tokens[at - 1].text.replace("</", ""), tokens[at].text * tokens[at].text.startswith("</")
+            if not self._marked.glued_halves.isdisjoint(halves):
+                tokens[at] = tokens[at]._replace(space_before=False, follows_on=True)
         text = detokenise(tokens, self._model.languages[1])
         if not self._marked.elements:
             return text

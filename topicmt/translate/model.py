@@ -21,7 +21,9 @@ from topicmt.rules.table import ORIENTATIONS, load_rule_table, match_phrases
 from topicmt.search.decoder import Scorers
 from topicmt.search.space import Limits
 from topicmt.store.arrays import load_array, load_arrays
-from topicmt.store.manifest import MODEL, read_json, read_manifest, weights_file, write_json
+from topicmt.store.fetching import live_model, local_copy
+from topicmt.store.locations import located
+from topicmt.store.manifest import MANIFEST, MODEL, read_json, read_manifest, weights_file, write_json
 from topicmt.text.compounds import ENDINGS, Part, known_parts
 from topicmt.text.languages import checked_language
 from topicmt.text.tokenising import Splitting, Tokeniser, tokeniser
@@ -54,16 +56,25 @@ class Model:
     """
 
     def __init__(self, path: str | PathLike[str], adaptation: dict[str, Any] | None = None) -> None:
-        """`adaptation` overrides the stored settings of that name."""
-        self.folder, self._adaptation = Path(path).expanduser(), adaptation or {}
-        opened = None
+        """`path` is a model's or a store's, local or on S3. `adaptation` overrides those settings."""
+        self.location, self._adaptation = located(path), adaptation or {}
         # Again, if a new version was published meanwhile: the files of two must never mix.
-        while opened is None or opened != self._identity():
-            opened = self._identity()
-            self._open()
+        while True:
+            self.identity = self.current_identity()
+            try:
+                self.origin = self.identity[0]
+                self.folder = local_copy(self.origin)
+                self._open()
+            except (InputError, FileNotFoundError):
+                if self.identity == self.current_identity():
+                    raise
+            if self.identity == self.current_identity():
+                return
 
-    def _identity(self) -> int:
-        return self.folder.stat().st_ino if self.folder.exists() else 0
+    def current_identity(self) -> tuple[Path, int]:
+        """Changes when another model is published at this one's location."""
+        origin = live_model(self.location)
+        return origin, (origin / MANIFEST).stat().st_mtime_ns if (origin / MANIFEST).is_file() else 0
 
     def _scorers(self, folder: Path, lm: LanguageModel) -> Scorers:
         table = load_rule_table(folder)
@@ -124,7 +135,14 @@ class Model:
         word = self.source_vocabulary.id_of(token)
         if word != UNKNOWN and (self.lexicon.source_totals[word] or self.common_tokens.in_source[word]):
             return []
-        return known_parts(token, self.languages[0], lambda form: self._uses.get(form, 0))
+        return known_parts(token, self.languages[0], self._uses_as_part)
+
+    def _uses_as_part(self, word: str) -> float:
+        """A part without a rule of its own would come out as a word that was never written."""
+        if word not in self._uses:
+            return 0
+        ids = np.array([self.source_vocabulary.id_of(word)], np.int32)
+        return self._uses[word] * bool(match_phrases(self.scorers.table, ids, 1)[1])
 
     def is_abbreviation(self, word: str) -> bool:
         """Whether it is short, and nearly always had a period after it in training."""
@@ -217,7 +235,8 @@ class Model:
         return values
 
     def save_weights(self, weights: dict[str, float], mode: str) -> None:
-        write_json(weights_file(self.folder, mode), weights)
+        for folder in dict.fromkeys((self.origin, self.folder)):
+            write_json(weights_file(folder, mode), weights)
 
     def limits(self, beam: int | None = None) -> Limits:
         search = self.manifest["search"]

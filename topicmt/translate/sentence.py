@@ -24,7 +24,7 @@ from topicmt.text.numerals import (
     localised,
     repeated_dates,
 )
-from topicmt.text.sharing import A_NAME, A_NUMBER, is_inflected_number, is_ordered, kind_of, value_of
+from topicmt.text.sharing import A_NAME, A_PLACEHOLDER, is_inflected_number, is_ordered, kind_of, value_of
 from topicmt.text.tokenising import split_on_spaces, token_of
 from topicmt.translate.glossary import Term
 from topicmt.translate.model import Model
@@ -84,17 +84,18 @@ class Sentence:
             return list(self.tokens)
         source, target = self.model.languages
         copies = list(self.tokens) if target in UNSPACED else list(map(narrow_punctuation, self.tokens))
-        numbers = [at for at, token in enumerate(copies) if not token.isalnum() or not token.isascii()]
-        numbers = [at for at in numbers if kind_of(copies[at]) == A_NUMBER]
+        for at, tag in tags.items():
+            copies[at] = tag
+        numbers = [at for at, token in enumerate(self.tokens) if token[-1:].isdigit() or token[0].isdigit()]
+        numbers += [at for at, tag in tags.items() if tag[0].isdigit()]
         if numbers:
             text, ends = "".join(self.pieces), list(accumulate(map(len, self.pieces)))
             for at in numbers:
-                start = ends[at] - len(copies[at])
-                before = text[max(start - CONTEXT_CHARACTERS, 0) : start].lstrip()
-                after = text[ends[at] : ends[at] + CONTEXT_CHARACTERS]
-                copies[at] = localised(copies[at], before, after, source, target)
-        for at, tag in tags.items():
-            copies[at] = tag
+                start = ends[at] - len(self.tokens[at])
+                if ":/" not in copies[at] and kind_of(copies[at]) != A_PLACEHOLDER:
+                    before = text[max(start - CONTEXT_CHARACTERS, 0) : start].lstrip()
+                    after = text[ends[at] : ends[at] + CONTEXT_CHARACTERS]
+                    copies[at] = localised(copies[at], before, after, source, target)
         return copies
 
     def _common_token(self, at: int) -> str | None:

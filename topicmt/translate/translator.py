@@ -4,6 +4,7 @@ import operator
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence, Sized
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from os import PathLike
@@ -55,6 +56,24 @@ def _extended(heads: list[_Candidate], tails: list[_Candidate], count: int) -> l
     return [_Candidate(*map(operator.add, head, tail)) for head, tail in pairs[:count]]
 
 
+class _Engine(NamedTuple):
+    """All that belongs to one version of a model. A call keeps to the one that it began with."""
+
+    model: Model
+    mode: str
+    features: list[str]
+    adapter: Adapter
+
+
+def _engine_of(
+    model: Model, adapt: str | None, beam: int | None, weights: dict[str, float] | None
+) -> _Engine:
+    mode = model.checked_mode(adapt)
+    features = list(model.starting_weights(mode))
+    values = np.array([weights[name] for name in features]) if weights else model.weights(mode)
+    return _Engine(model, mode, features, Adapter(model, mode, values, beam))
+
+
 class Translator:
     """Translates with a stored model, on threads. It may be shared between threads."""
 
@@ -69,10 +88,8 @@ class Translator:
         glossary: Terms | None = None,
         encoding: str | None = None,
     ) -> None:
-        self.model, self.mode = model, model.checked_mode(adapt)
-        self._features = list(model.starting_weights(self.mode))
-        values = np.array([weights[name] for name in self._features]) if weights else model.weights(self.mode)
-        self._adapter = Adapter(model, self.mode, values, beam)
+        self._choices = adapt, beam, weights
+        self._engine = _engine_of(model, *self._choices)
         self._threads = checked_threads(threads)
         self.glossary = (
             None if glossary is None else Glossary.of(glossary, model.source, model.target, encoding)
@@ -94,6 +111,21 @@ class Translator:
         `glossary` holds terms to force: a file, in `encoding` if that is not UTF-8, or a mapping.
         """
         return cls(Model(path), adapt=adapt, beam=beam, threads=threads, glossary=glossary, encoding=encoding)
+
+    @property
+    def model(self) -> Model:
+        return self._engine.model
+
+    @property
+    def mode(self) -> str:
+        return self._engine.mode
+
+    def reload(self) -> bool:
+        """Switch to the model that is now live at its location, if it is another. Returns whether so."""
+        if self.model.current_identity() == self.model.identity:
+            return False
+        self._engine = _engine_of(Model(self.model.location), *self._choices)
+        return True
 
     @overload
     def translate(self, text: str, *, document: bool = False, tokenized: bool = False) -> str: ...  # type: ignore[overload-overlap]
@@ -146,6 +178,17 @@ class Translator:
         """
         if not 1 <= nbest <= MAX_NBEST:
             raise InputError(f"The number of translations must be from 1 to {MAX_NBEST:,}, not {nbest}.")
+        return copy(self)._stream(lines, documents, nbest, tokenized, explain, cluster)  # safe from a reload
+
+    def _stream(
+        self,
+        lines: Iterable[str],
+        documents: Sequence[Hashable] | None,
+        nbest: int,
+        tokenized: bool,
+        explain: bool,
+        cluster: int | None,
+    ) -> Iterator[list[Translation]]:
         forced = None if cluster is None else self._only(cluster)
         numbered = enumerate(lines, 1)
         if documents is None:
@@ -159,7 +202,9 @@ class Translator:
         for line, name in named:
             members[name] += line.sentences
         contexts = {
-            name: self._adapter.context(each) for name, each in members.items() if each and name is not None
+            name: self._engine.adapter.context(each)
+            for name, each in members.items()
+            if each and name is not None
         }
         return map_in_order(
             lambda each: self._best(each[0], contexts.get(each[1]), forced, nbest, explain),
@@ -173,7 +218,7 @@ class Translator:
         return NO_TOPICS._replace(clusters=Ranked(np.array([cluster]), np.ones(1)))
 
     def _candidates(self, sentence: Sentence, topics: Topics, count: int) -> list[_Candidate]:
-        found, options = self._adapter.decode(sentence, topics, count)
+        found, options = self._engine.adapter.decode(sentence, topics, count)
         derivations = np.split(found.options, found.offsets[1:-1]) if count > 1 else [found.options]
         return [
             _Candidate(score, features, (Rendering(sentence, options, chosen),))
@@ -186,8 +231,8 @@ class Translator:
         self, line: Line, context: Ranked | None, forced: Topics | None, count: int, explain: bool
     ) -> list[Translation]:
         if not line.sentences:
-            return [Translation(line.join([]), 0.0, dict.fromkeys(self._features, 0.0), {})]
-        topics = [forced or self._adapter.topics(sentence, context) for sentence in line.sentences]
+            return [Translation(line.join([]), 0.0, dict.fromkeys(self._engine.features, 0.0), {})]
+        topics = [forced or self._engine.adapter.topics(sentence, context) for sentence in line.sentences]
         of_sentences = map(partial(self._candidates, count=count), line.sentences, topics)
         candidates = reduce(partial(_extended, count=count), of_sentences)
         _, chief = max(zip(line.sentences, topics, strict=True), key=lambda each: len(each[0].words))
@@ -199,7 +244,10 @@ class Translator:
         unknown = [word for sentence in line.sentences for word in sentence.unknown()]
         best: dict[str, Translation] = {}  # different tokens can give the same text
         for score, features, renderings in candidates:
-            text, named = line.join(renderings), dict(zip(self._features, features.tolist(), strict=True))
+            text, named = (
+                line.join(renderings),
+                dict(zip(self._engine.features, features.tolist(), strict=True)),
+            )
             parts = zip(renderings, line.starts, strict=True) if explain else ()
             phrases = [phrase for each, start in parts for phrase in each.phrases(start)]
             best.setdefault(

@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 _MAX_DEV_TOKENS = 300  # longer sentences cost much and have n-best lists that hardly differ
 # From the first round to the last, the lists grow, so the fit may trust them more.
 _FIRST_TETHER_AND_SHARPNESS, _LAST_TETHER_AND_SHARPNESS = (1.0, 10), (0.03, 30)
+_WARM_TETHER_AND_SHARPNESS = (0.5, 20)
 _CASING_NBEST = 20
 Example = TypeVar("Example")
 
@@ -82,20 +83,22 @@ def _tune(
     examples: list[Example],
     reference_length: int,
     settings: TuneSettings,
+    is_warm: bool = False,
 ) -> Tuned:
     weights = np.array(list(starting.values()))
-    if settings.seed:
+    if settings.seed and not is_warm:
         weights *= np.random.default_rng(settings.seed).lognormal(0, 0.2, len(weights))
     schedule = np.geomspace(_FIRST_TETHER_AND_SHARPNESS, _LAST_TETHER_AND_SHARPNESS, settings.rounds)
+    schedule = np.array([_WARM_TETHER_AND_SHARPNESS]) if is_warm else schedule
     merged: list[NbestList] = []
     tried: list[tuple[float, Array]] = []
-    for number in range(settings.rounds + 1):
+    for number in range(len(schedule) + 1):
         lists = list(map_in_order(decoder_for(weights), examples, checked_threads(None)))
         totals = np.array([each.statistics[0] for each in lists], np.float64).sum(axis=0)
         bleu, length = 100 * np.exp(log_bleu(totals, reference_length)[0]), totals[ORDERS] / reference_length
         tried.append((bleu, weights))
         log.info(f"tune: round {number}, token BLEU {bleu:.2f}, length {length:.3f}")
-        if number == settings.rounds:
+        if number == len(schedule):
             break
         merged = [old.merged(new) for old, new in zip(merged, lists, strict=True)] if merged else lists
         weights = fit_weights(merged, reference_length, weights, *schedule[number])
@@ -103,9 +106,16 @@ def _tune(
     return Tuned(best, [round(bleu, 2) for bleu, _ in tried])
 
 
-def tune_weights(model: Model, rows: Sequence[Row], settings: TuneSettings, mode: str) -> Tuned:
-    """Tune from the starting weights, sentence by sentence, and give those that decoded the dev set best."""
+def tune_weights(
+    model: Model, rows: Sequence[Row], settings: TuneSettings, mode: str, earlier: Model | None = None
+) -> Tuned:
+    """Tune sentence by sentence, and give the weights that decoded the dev set best.
+
+    From an `earlier` model's weights, one round does.
+    """
     starting = model.starting_weights(mode)
+    if earlier:
+        starting = dict(zip(starting, earlier.weights(mode).tolist(), strict=True))
     examples = _examples(model, Adapter(model, mode, np.array(list(starting.values()))), rows)
     return _tune(
         starting,
@@ -113,6 +123,7 @@ def tune_weights(model: Model, rows: Sequence[Row], settings: TuneSettings, mode
         examples,
         sum(len(example.reference) for example in examples),
         settings,
+        earlier is not None,
     )
 
 

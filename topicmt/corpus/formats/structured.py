@@ -34,10 +34,15 @@ def column_positions(paths: Sequence[tuple[str, ...]], reading: Reading, path: P
     return positions
 
 
+def _batches(path: Path) -> Iterator[pa.RecordBatch]:
+    with path.open("rb") as file:
+        yield from pq.ParquetFile(file).iter_batches(batch_size=8192, use_threads=False)
+
+
 def read_parquet(path: Path, reading: Reading) -> Iterator[Row]:
     line = 0
     try:
-        for batch in pq.ParquetFile(path).iter_batches(batch_size=8192):
+        for batch in _batches(path):
             table = pa.Table.from_batches([batch]).flatten()
             for name, value in _partition_values(path).items():
                 table = table.append_column(f"folder.{name}", pa.repeat(value, len(table)))

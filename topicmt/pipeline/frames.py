@@ -1,0 +1,42 @@
+"""A caller's DataFrame as corpus files. Tasks write them, so Spark needs no connector for the work folder."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from pyspark.sql import DataFrame
+
+from topicmt.corpus.files import Locations
+from topicmt.errors import InputError
+from topicmt.pipeline.stages import Work
+from topicmt.store.attempts import attempt
+from topicmt.store.locations import remove
+
+_ROWS_PER_FILE = 200_000
+
+
+def _write(folder: Path, numbered: tuple[int, Iterable[str]]) -> int:
+    rows, files = iter(numbered[1]), 0
+    while lines := list(islice(rows, _ROWS_PER_FILE)):
+        with attempt(folder / f"part-{numbered[0]:05}-{files:05}.jsonl") as private:
+            private.write_text("\n".join(lines), "utf-8")
+        files += 1
+    return files
+
+
+@contextmanager
+def as_files(corpus: Locations | DataFrame, work: Work) -> Iterator[Locations]:
+    if not isinstance(corpus, DataFrame):
+        yield corpus
+        return
+    folder = work.folder / ".topicmt-dataframe"
+    remove(folder)
+    folder.mkdir(mode=0o700)
+    try:
+        if not sum(work.spark.map_partitions(partial(_write, folder), corpus.toJSON())):
+            raise InputError("The DataFrame has no rows.")
+        yield folder
+    finally:
+        remove(folder)

@@ -1,0 +1,71 @@
+"""A new version beside the live one: its quality, and how its clusters have drifted."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from topicmt.corpus.cleaning import HELD_OUT
+from topicmt.corpus.formats.rows import Row
+from topicmt.corpus.tables import read_table
+from topicmt.evaluate.metrics import bleu_for
+from topicmt.fingerprint import fingerprint
+from topicmt.pipeline.clustering import clusters_in
+from topicmt.pipeline.packaging import REJECTS_FILE
+from topicmt.store.arrays import load_arrays
+from topicmt.store.manifest import read_json
+from topicmt.store.versions import Version
+from topicmt.translate.model import POOLED, Model, cluster_folder
+from topicmt.translate.translator import Translator
+
+
+def unseen_by(model: Model, held_out: Sequence[Row]) -> list[Row]:
+    """Those that the model held out too. It would score far too well on pairs that it was trained on."""
+    rejects = read_table(model.folder / REJECTS_FILE, ["reason", "source"]).to_pydict()
+    its_own = {source for reason, source in zip(*rejects.values(), strict=True) if reason == HELD_OUT}
+    return [row for row in held_out if row.source in its_own]
+
+
+def scored(model: Model, rows: Sequence[Row], known: Version | None = None) -> dict[str, Any]:
+    """BLEU, and a key for what it was measured on. `known` may have it already."""
+    weights = model.weights(model.checked_mode(None)).tolist()
+    key = fingerprint([(row.source, row.target, row.doc_id) for row in rows], weights)
+    if known and known.get("scored_on") == key:
+        return {"bleu": known["bleu"], "scored_on": key}
+    results = Translator(model).stream([row.source for row in rows], documents=[row.doc_id for row in rows])
+    translations, references = [best[0].translation for best in results], [row.target for row in rows]
+    return {
+        "bleu": round(bleu_for(model.target).corpus_score(translations, [references]).score, 2),
+        "scored_on": key,
+    }
+
+
+def drift(old: Model, new: Model) -> dict[str, Any]:
+    """It names no word of the corpus, so that a record need not be purged."""
+    keys, after = load_arrays(new.folder / POOLED / "topics", ("keys", "clusters"))
+    before, clusters = clusters_in(old.folder / POOLED / "topics", keys), []
+    for number in range(len(new.clusters)):
+        now = read_json(cluster_folder(new.folder, number) / "cluster.json")
+        then = (
+            read_json(cluster_folder(old.folder, number) / "cluster.json")
+            if number < len(old.clusters)
+            else {}
+        )
+        shared_terms = len(set(now["top_terms"]) & set(then.get("top_terms", ())))
+        clusters.append(
+            {
+                "cluster": number,
+                "documents_before": then.get("documents", 0),
+                "documents": now["documents"],
+                "new_documents": int(np.sum((after == number) & (before < 0))),
+                "moved_in": int(np.sum((after == number) & (before >= 0) & (before != number))),
+                "top_terms_kept": round(shared_terms / max(len(now["top_terms"]), 1), 2),
+            }
+        )
+    known, moved = int(np.sum(before >= 0)), sum(each["moved_in"] for each in clusters)
+    return {
+        "new_documents": len(keys) - known,
+        "removed_documents": old.manifest["sizes"]["documents"] - known,
+        "moved_share": round(moved / max(known, 1), 4),
+        "clusters": clusters,
+    }
