@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,13 +32,14 @@ def _busy_seconds() -> float:
     return (user + nice + system) / os.sysconf("SC_CLK_TCK")
 
 
-def _resident_bytes(session: int) -> int:
-    pages = 0
+def resident_bytes() -> Counter[int]:
+    """Summed over the processes of each session, by its leader's id."""
+    sizes = Counter()
     for path in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError, IndexError):
             fields = path.read_text().rpartition(")")[2].split()
-            pages += int(fields[21]) if int(fields[3]) == session else 0
-    return pages * os.sysconf("SC_PAGE_SIZE")
+            sizes[int(fields[3])] += int(fields[21]) * os.sysconf("SC_PAGE_SIZE")
+    return sizes
 
 
 def measure(*command: object, stdin: Path | None = None, cwd: Path | None = None) -> Cost:
@@ -52,7 +54,7 @@ def measure(*command: object, stdin: Path | None = None, cwd: Path | None = None
         )
         while process.poll() is None:
             if samples % _MEMORY_EVERY == 0:
-                peak = max(peak, _resident_bytes(process.pid))
+                peak = max(peak, resident_bytes()[process.pid])
             samples += 1
             time.sleep(_SAMPLE_SECONDS)
         cost = time.perf_counter() - started, _busy_seconds() - busy, peak / 1e9

@@ -8,6 +8,7 @@ Each worker is a process of its own, with its own folders for Spark, temporary f
 
 import argparse
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -18,6 +19,7 @@ from pathlib import Path
 
 import pyspark
 
+from topicmt.native.jit import cache_folder
 from topicmt.pipeline.spark import find_java
 
 LOOPBACK = "127.0.0.1"
@@ -81,6 +83,9 @@ class Cluster:
 
     def start_worker(self, number: int) -> None:
         name = f"worker-{number}"
+        # As an image would bring them: kernels compiled for the same install path need no compiling again.
+        kernels = self.folder / name / "cache"
+        shutil.copytree(cache_folder(), kernels, dirs_exist_ok=True, ignore=shutil.ignore_patterns("models"))
         arguments = [
             "--cores",
             "1",

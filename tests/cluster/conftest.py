@@ -14,13 +14,13 @@ from pyarrow.fs import S3FileSystem
 
 from examples.cluster import LOOPBACK, Cluster, free_port
 from tests import toy
-from tests.cluster.running import ROOT, finished
+from tests.cluster.running import finished
 
 
 @pytest.fixture(scope="session")
-def cluster():
-    # In a folder that stays, so that the workers' kernels are compiled once.
-    started = Cluster(ROOT / "build/test-cluster")
+def cluster(reference, tmp_path_factory):
+    """After the reference has compiled the kernels, which the workers are given."""
+    started = Cluster(tmp_path_factory.mktemp("cluster"))
     started.start(2)
     yield started
     started.stop()
@@ -32,7 +32,14 @@ def reference(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reference")
     corpus = toy.write_tsv(folder / "train.tsv", toy.pairs(1200))
     dev = toy.write_tsv(folder / "dev.tsv", toy.pairs(6, seed=1))
-    options = ["--source=ru", "--target=en", "--set=corpus.shard_pairs=1200", "--set=tune.rounds=1"]
+    options = [
+        "--source=ru",
+        "--target=en",
+        "--set=corpus.shard_pairs=1200",
+        "--set=tune.rounds=1",
+        "--set=align.model1_iterations=1",
+        "--set=align.hmm_iterations=1",
+    ]
     finished("train", corpus, "--dev", dev, *options, "--out", folder / "model", "--master=local[1]")
     return SimpleNamespace(corpus=corpus, dev=dev, options=options, model=folder / "model")
 

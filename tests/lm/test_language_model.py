@@ -87,7 +87,7 @@ def test_scores_are_the_textbooks(tmp_path, order):
 
 def test_spark_gives_the_same_model_as_one_bucket(spark, tmp_path):
     shards = [sentences_from(TRAIN[at::3]) for at in range(3)]
-    summary = estimate(spark, tmp_path, partial(list.__getitem__, shards), 3, len(WORDS), 5, [0])
+    summary = estimate(spark, tmp_path, partial(list.__getitem__, shards), 3, np.ones(len(WORDS)), 5, [0])
     join_language_model(tmp_path, summary["sections"], tmp_path / "joined")
     assert scores(tmp_path / "joined") == pytest.approx(scores(whole(tmp_path / "lm", TRAIN, 5)), abs=1e-4)
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -140,9 +141,8 @@ def align(
     spark: Spark, folder: Path, corpus: Corpus, settings: AlignSettings, earlier: Stage | None = None
 ) -> dict[str, Any]:
     """From an `earlier` aligner, one iteration of the HMM takes in the new pairs."""
-    step, sizes = (
-        _start_from(earlier.folder / "aligner", folder, corpus) if earlier else _start_anew(folder, corpus)
-    )
+    start = partial(_start_from, earlier.folder / "aligner") if earlier else _start_anew
+    step, sizes = spark.aside(start, len(corpus.shards), folder, corpus)
     schedule = [True] if earlier else [False] * settings.model1_iterations + [True] * settings.hmm_iterations
     shards, linked = len(corpus.shards), []
     for iteration, uses_jumps in enumerate(schedule, 1):

@@ -35,6 +35,10 @@ _MOST_AUTOMATIC_CLUSTERS = 64
 _PAIRS_PER_SQUARED_CLUSTER = 400
 
 
+def _save_terms(folder: Path, corpus: Corpus) -> None:
+    save_arrays(folder / "words", terms=term_of_word(corpus.vocabulary("source")))
+
+
 def _count_terms(folder: Path, corpus: Corpus, exchange: Exchange, shard: int) -> None:
     documents = read_column(corpus.path(shard), "document")
     counts = count_terms(
@@ -139,7 +143,7 @@ def cluster(
 ) -> dict[str, Any]:
     """`earlier` is a model's folder of topics, whose clusters keep their numbers."""
     vocabulary, sections = corpus.vocabulary("source"), corpus.shards
-    save_arrays(folder / "words", terms=term_of_word(vocabulary))
+    spark.aside(_save_terms, len(sections), folder, corpus)
     pieces = [whole.folder / piece for piece in whole.summary["pieces"]] if whole else []
     frequencies = _share_out_terms(spark, folder, corpus, pieces)
     save_arrays(folder / "frequencies", documents=frequencies)

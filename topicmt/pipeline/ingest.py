@@ -196,7 +196,7 @@ def ingest(
     rows = sum(tokenised.summary["rows"])
     if rows == 0:
         return {"read": 0, "pairs": 0, "left_out": {}, "shards": []}
-    _save_words(folder, tokenised, excluded, lower_cased)
+    spark.aside(_save_words, shard_count(rows, shard_pairs), folder, tokenised, excluded, lower_cased)
     bounds = _shard_bounds(pieces_of(tokenised), shard_pairs)
     shards = spark.map(_write_shard, range(len(bounds) - 1), folder, tokenised, bounds, reason)
     left_out: Counter[str] = sum((shard.pop("left_out") for shard in shards), Counter())

@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 
 _OLDEST_JAVA = 17
 _INSTALL_JAVA = "Install one, for example with: sudo apt-get install default-jre-headless"
+_SHARDS_THAT_FIT = 4
 _FAN_IN = 8  # the most results that the driver, or a task, adds up
 _LOOPBACK = "127.0.0.1"
 _LOCAL_SETTINGS = {
@@ -99,15 +100,15 @@ class Spark:
                 SparkContext._ensure_initialized()  # so that the settings are spark-submit's
             settings = SparkConf().setIfMissing("spark.app.name", "topicmt")
             settings.setIfMissing("spark.ui.showConsoleProgress", "false")
-            # Each core has its own worker, so libraries should not start threads of their own.
-            for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
-                settings.setIfMissing(f"spark.executorEnv.{name}", "1")
             if self._master:
                 settings.setMaster(self._master)
             if not settings.get("spark.master", "local").startswith("local"):
                 return SparkContext(conf=settings)
             for name, value in _LOCAL_SETTINGS.items():
                 settings.setIfMissing(name, value)
+            # Each core has its own worker, so libraries should not start threads of their own.
+            for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+                settings.setIfMissing(f"spark.executorEnv.{name}", "1")
             with _environment({"PYSPARK_PYTHON": sys.executable, "PYSPARK_DRIVER_PYTHON": sys.executable}):
                 return SparkContext(conf=settings)
 
@@ -135,6 +136,12 @@ class Spark:
             lambda context, task: context.parallelize(items, len(items)).map(task),
             partial(function, *arguments),
         )
+
+    def aside(self, function: Callable[..., Result], shards: int, *arguments: Any) -> Result:
+        """function(*arguments), which goes through a vocabulary: as a task, unless the corpus is small."""
+        if shards <= _SHARDS_THAT_FIT:
+            return function(*arguments)
+        return self.map(function, arguments[-1:], *arguments[:-1])[0]
 
     def map_partitions(
         self, function: Callable[[tuple[int, Iterator[Any]]], Result], rows: Any
