@@ -82,7 +82,8 @@ def test_a_worse_version_stays_out_with_its_own_exit_status(job, command):
     assert record["outcome"] == "rejected" and record["bleu"] < record["live_bleu"] - 5
     assert versions(job.store) == {1: True, 2: False}
     assert command("retrain", "--config", job.config).returncode == 3
-    assert topicmt.rollback(job.store, to=2) == 2
+    job.config.write_text(job.config.read_text().replace("drop = 5", "drop = 100"))
+    assert topicmt.retrain(job.config)["live"] == 2
 
 
 def test_a_purge_leaves_no_trace_and_only_removes_what_held_it(job):
@@ -125,6 +126,19 @@ def test_a_wrong_job_is_refused_and_changes_nothing(job, change, message):
         topicmt.retrain(job.config)
     assert versions(job.store) == {1: True}
     assert [path.name for path in job.corpus.iterdir()] == ["a.tsv"]
+
+
+def test_a_glob_never_takes_in_the_store_or_its_work_folder(job):
+    job.config.write_text(job.config.read_text().replace("'corpus'", "'**/*'"))
+    shutil.copytree(job.store / ".work", job.folder / "work")
+    assert topicmt.retrain(job.config)["outcome"] == "unchanged"
+
+
+def test_another_programs_store_json_is_not_ours(job):
+    (job.store / "store.json").write_text("{}")
+    with pytest.raises(topicmt.InputError, match="not a store"):
+        topicmt.retrain(job.config)
+    assert (job.store / "versions/000001/manifest.json").exists()
 
 
 def test_a_second_run_is_turned_away(job):

@@ -19,7 +19,7 @@ from topicmt.corpus.formats.xliff import read_xliff
 from topicmt.corpus.lines import checked_encoding, format_suffix, unpacked
 from topicmt.errors import InputError
 from topicmt.store.locations import Location, is_remote, located
-from topicmt.store.manifest import MODEL, holds
+from topicmt.store.manifest import MODEL, WORK_MARK, holds
 from topicmt.store.versions import is_store
 from topicmt.text.languages import checked_language
 
@@ -76,8 +76,12 @@ def _refuse_table_format(folder: Path) -> None:
         )
 
 
+def _is_our_output(folder: Path) -> bool:
+    return holds(folder, MODEL) or is_store(folder) or (folder / WORK_MARK).is_file()
+
+
 def _files_under(folder: Path) -> list[Path]:
-    if holds(folder, MODEL) or is_store(folder):
+    if _is_our_output(folder):
         return []
     children = sorted(path for path in folder.iterdir() if not _NOT_A_CORPUS.fullmatch(path.name))
     return [file for path in children for file in (_files_under(path) if path.is_dir() else [path])]
@@ -103,10 +107,14 @@ def _is_either_side(path: Path, reading: Reading) -> bool:
     return _is_side(path, reading.source) or _is_side(path, reading.target)
 
 
-def _matches(pattern: Path) -> Iterator[Path]:
+def _matches(pattern: Path) -> list[Path]:
     if is_remote(pattern):
-        return pattern.parents[-2].glob("/".join(pattern.parts[2:])) if len(pattern.parts) > 2 else iter(())
-    return map(Path, glob.glob(str(pattern), recursive=True))  # noqa: PTH207
+        found = list(pattern.parents[-2].glob("/".join(pattern.parts[2:]))) if len(pattern.parts) > 2 else []
+    else:
+        found = list(map(Path, glob.glob(str(pattern), recursive=True)))  # noqa: PTH207
+    passed = {folder for path in found for folder in path.parents} - set(pattern.parents)
+    ours = set(filter(_is_our_output, passed))
+    return [path for path in found if ours.isdisjoint(path.parents)]
 
 
 def files_at(location: Path, reading: Reading) -> list[Path]:
@@ -129,7 +137,7 @@ def files_at(location: Path, reading: Reading) -> list[Path]:
     ]
 
 
-def find_files(locations: Locations, reading: Reading) -> list[CorpusFile]:
+def find_files(locations: Locations, reading: Reading, counts_lines: bool = True) -> list[CorpusFile]:
     """Each corpus file once, checked as far as can be done quickly."""
     found: set[Path] = set()
     for location in [locations] if isinstance(locations, str | PathLike) else locations:
@@ -155,6 +163,6 @@ def find_files(locations: Locations, reading: Reading) -> list[CorpusFile]:
             )
     # A compiled catalogue repeats the one beside it.
     singles = [path for path in singles if path.suffix != ".mo" or path.with_suffix(".po") not in found]
-    for pair in pairs:
+    for pair in pairs if counts_lines else ():
         check_equal_length(pair.paths[0], pair.paths[1], reading.encoding)
     return sorted([*pairs, *(CorpusFile((path,)) for path in singles)])

@@ -15,6 +15,7 @@ from topicmt.experiments.inspection import (
 )
 from topicmt.store.arrays import load_array
 from topicmt.store.attempts import check_output_file, output_file
+from topicmt.store.locations import local
 from topicmt.store.manifest import RUN_RECORD, read_json
 from topicmt.translate.model import POOLED, Model
 
@@ -151,7 +152,7 @@ def _body(model: Model) -> list[Element]:
 
 def write_report(model: str | PathLike[str], *, out: str | PathLike[str]) -> Path:
     """Write the page to `out`, and return that path."""
-    opened, out = with_clusters(model), Path(out).expanduser()
+    opened, out = with_clusters(model), local(out)
     check_output_file(out, [opened.folder / name for name in ("manifest.json", *opened.manifest["files"])])
     title = f"topicmt model {opened.folder.resolve().name}: {opened.source} to {opened.target}"
     viewport = _tag("meta", name="viewport", content="width=device-width")

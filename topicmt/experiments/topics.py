@@ -20,6 +20,7 @@ from topicmt.pipeline.reading import checksums_of
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.whole_documents import find_documents
 from topicmt.store.attempts import check_parents, output_file
+from topicmt.store.locations import local
 from topicmt.store.manifest import write_json
 from topicmt.translate.model import Model
 
@@ -185,7 +186,7 @@ def experiment_topics(
 
     The paper's rows use the recipe ito-2008, the others the defaults. `config` and `settings` override both.
     """
-    out, chosen = Path(out).expanduser().resolve(), chosen_settings(config, settings)
+    out, chosen = local(out).resolve(), chosen_settings(config, settings)
     load_config(settings=chosen)
     if not parts or not set(parts) <= set(PARTS) or seeds < 1:
         raise InputError(f"The parts are {' and '.join(PARTS)}, and there must be a seed at least.")

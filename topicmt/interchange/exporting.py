@@ -21,6 +21,7 @@ from topicmt.native.grouping import group, offsets_of, ranges
 from topicmt.native.jit import Array
 from topicmt.rules.table import ORIENTATIONS, SPACING_SHIFT, every_source, links_in
 from topicmt.store.arrays import load_arrays
+from topicmt.store.locations import local
 from topicmt.store.publishing import publishing_files
 from topicmt.text.escaping import escape
 from topicmt.translate.adapting import scorers_of_cluster
@@ -145,7 +146,7 @@ def export_model(
     model: str | PathLike[str], *, format: str, out: str | PathLike[str], cluster: int | None = None
 ) -> list[Path]:
     """Write a model's files in a format ("moses", "arpa" or "lexicon") into `out`, and return their paths."""
-    opened, out = Model(model), Path(out).expanduser().resolve()
+    opened, out = Model(model), local(out).resolve()
     if format not in _FILES:
         raise InputError(f"{format!r} is not a format. The formats are {', '.join(_FILES)}.")
     if opened.imported and format != "arpa":

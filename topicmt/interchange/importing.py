@@ -27,6 +27,7 @@ from topicmt.rules.counting import source_index
 from topicmt.rules.table import IMPORTED_RULE, ORIENTATIONS, SOURCE
 from topicmt.store.arrays import save_arrays
 from topicmt.store.description import Description, Search
+from topicmt.store.locations import local
 from topicmt.store.manifest import MODEL
 from topicmt.store.publishing import publishing
 from topicmt.text.languages import checked_language
@@ -146,7 +147,7 @@ def import_model(
     `source` and `target` are its languages, which matter only for raw text.
     """
     checked_language(source), checked_language(target)
-    system, out = read_moses_ini(Path(moses_ini).expanduser()), Path(out).expanduser()
+    system, out = read_moses_ini(local(moses_ini)), local(out)
     with publishing(out, MODEL) as draft:
         source_numbers, target_numbers, pooled = WordNumbers(), WordNumbers(MARKERS), draft / POOLED
         log.info(f"Reading {system.table}")

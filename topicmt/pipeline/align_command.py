@@ -29,6 +29,7 @@ from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, working_in
 from topicmt.store.arrays import load_array
 from topicmt.store.attempts import check_output_file, output_file
+from topicmt.store.locations import local
 from topicmt.store.manifest import ALIGNER, read_manifest, write_manifest
 from topicmt.store.publishing import check_replaceable, publishing
 
@@ -85,20 +86,20 @@ def align_files(
     `save` keeps the trained aligner, and `model` uses a saved one without training. `confidence` names a
     file for each pair's score. `settings` may hold keys of the `corpus` and `align` tables.
     """
-    paths = tuple(checked_file(Path(file).expanduser().absolute()) for file in (source_file, target_file))
+    paths = tuple(checked_file(local(file)) for file in (source_file, target_file))
     config = load_config(settings={"corpus.max_words": MAX_SENTENCE_WORDS} | (settings or {}))
-    outputs = [Path(path).expanduser().absolute() for path in (out, confidence) if path]
+    outputs = [local(path) for path in (out, confidence) if path]
     for path in outputs:
         check_output_file(path, paths)
     if save and model:
         raise InputError("--save keeps a newly trained aligner and --model trains none. Give only one.")
     if len(set(outputs)) < len(outputs) or (
-        save and any(path.is_relative_to(Path(save).absolute()) for path in outputs)
+        save and any(path.is_relative_to(local(save).absolute()) for path in outputs)
     ):
         raise InputError("The links, the confidences and the saved aligner each need a place of their own.")
     if save:
-        check_replaceable(Path(save), ALIGNER)
-    saved = read_manifest(Path(model), ALIGNER) if model else {}
+        check_replaceable(local(save), ALIGNER)
+    saved = read_manifest(local(model), ALIGNER) if model else {}
     if saved and saved["tokenized"] != tokenized:
         log.warning(f"{model} was trained {'without' if tokenized else 'with'} --tokenized, unlike this run.")
     encoding = checked_encoding(encoding)
@@ -115,7 +116,7 @@ def align_files(
         aligned = None
         if model and corpus.shards:
             aligned = run.run(
-                apply_aligner, corpus, Path(model).resolve(), saved["files"], config.align.threshold
+                apply_aligner, corpus, local(model).resolve(), saved["files"], config.align.threshold
             )
         elif corpus.shards or save:
             aligned = run.run(align, corpus.checked(), config.align)
@@ -124,7 +125,7 @@ def align_files(
         if confidence:
             _write_lines(outputs[1], corpus, map(_scores, folders), "0.0000")
         if save and aligned:
-            with publishing(Path(save), ALIGNER) as draft:
+            with publishing(local(save), ALIGNER) as draft:
                 save_aligner(aligned, draft)
                 write_manifest(draft, ALIGNER, {"source": source, "target": target, "tokenized": tokenized})
     summary = corpus.stage.summary

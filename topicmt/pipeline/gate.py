@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
-from topicmt.corpus.cleaning import HELD_OUT
+from topicmt.corpus.cleaning import HELD_OUT, IN_DEV
 from topicmt.corpus.formats.rows import Row
 from topicmt.corpus.tables import read_table
 from topicmt.evaluate.metrics import bleu_for
@@ -19,11 +20,15 @@ from topicmt.translate.model import POOLED, Model, cluster_folder
 from topicmt.translate.translator import Translator
 
 
-def unseen_by(model: Model, held_out: Sequence[Row]) -> list[Row]:
-    """Those that the model held out too. It would score far too well on pairs that it was trained on."""
-    rejects = read_table(model.folder / REJECTS_FILE, ["reason", "source"]).to_pydict()
-    its_own = {source for reason, source in zip(*rejects.values(), strict=True) if reason == HELD_OUT}
-    return [row for row in held_out if row.source in its_own]
+def _left_out(model: Model) -> set[str]:
+    rejects = read_table(model.folder / REJECTS_FILE, ["reason", "source"])
+    return set(rejects.filter(pc.field("reason").isin([HELD_OUT, IN_DEV]))["source"].to_pylist())
+
+
+def unseen_by(old: Model, new: Model, rows: Sequence[Row]) -> list[Row]:
+    """Without pairs of the corpus that only the new model left out: the old would score far too well."""
+    maybe_seen = _left_out(new) - _left_out(old)
+    return [row for row in rows if row.source not in maybe_seen]
 
 
 def scored(model: Model, rows: Sequence[Row], known: Version | None = None) -> dict[str, Any]:

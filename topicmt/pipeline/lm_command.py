@@ -34,7 +34,7 @@ from topicmt.pipeline.language_model import estimate, join_language_model, warn_
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, working_in
 from topicmt.store.attempts import check_output_file
-from topicmt.store.locations import remove
+from topicmt.store.locations import local, remove
 from topicmt.text.tokenising import tokeniser
 
 log = logging.getLogger(__name__)
@@ -118,8 +118,8 @@ def build_lm(
     """
     files = [text] if isinstance(text, str | PathLike) else text
     paths, out = (
-        [checked_file(Path(file).expanduser().absolute()) for file in files],
-        Path(out).expanduser().absolute(),
+        [checked_file(local(file)) for file in files],
+        local(out),
     )
     settings = load_config(settings={"lm.order": order, "lm.prune": list(prune)}).lm
     check_output_file(out, paths)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -143,6 +144,8 @@ def tokenise(
     of_batches = spark.map(_read, _batches(files), folder, pieces, reading, settings.lines_per_document)
     found = list(chain.from_iterable(of_batches))
     missing = sorted({name for name, _, is_done in found if not is_done})
+    for unfinished in {path.name for path in pieces.iterdir()}.intersection(missing):
+        remove(pieces / unfinished)
     spark.map(_tokenise, missing, folder / "raw", pieces, reading, settings, splitting)
     remove(folder / "raw")
     return {
@@ -155,7 +158,6 @@ def tokenise(
 
 
 def checksums_of(files: Sequence[CorpusFile]) -> dict[str, list[str]]:
-    return {
-        name: list(map(file_checksum, file.paths))
-        for name, file in zip(file_names(files), files, strict=True)
-    }
+    with ThreadPoolExecutor() as threads:
+        checksums = threads.map(lambda file: list(map(file_checksum, file.paths)), files)
+        return dict(zip(file_names(files), checksums, strict=True))

@@ -7,25 +7,22 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
 from pyspark.sql import SparkSession
 
 from topicmt.config import load_retraining
 from topicmt.corpus.cleaning import read_evaluation_set
 from topicmt.corpus.files import CorpusFile, find_files, reading_of
-from topicmt.corpus.tables import read_column
 from topicmt.errors import InputError
-from topicmt.fingerprint import fingerprint, text_key
+from topicmt.fingerprint import fingerprint
 from topicmt.pipeline.gate import drift, scored, unseen_by
 from topicmt.pipeline.packaging import Built
 from topicmt.pipeline.plan import Inputs, Plan
 from topicmt.pipeline.reading import checksums_of, pieces_of
 from topicmt.pipeline.training import Training
 from topicmt.pipeline.whole_documents import find_documents
-from topicmt.store.arrays import add_array, load_array
 from topicmt.store.fetching import downloads_of
 from topicmt.store.locations import Location, files_in, remove
-from topicmt.store.manifest import read_json, write_json
+from topicmt.store.manifest import MODEL, read_json, verify, write_json
 from topicmt.store.versions import PASSED, REJECTED, Store, Version
 from topicmt.translate.model import POOLED, SEGMENTER, Model
 
@@ -45,7 +42,7 @@ class _Retraining:
         self._reading = reading_of(job.source, job.target, job.encoding, job.columns)
         self._settings = fingerprint(self._reading, self._config.model_dump())
         self._files: dict[str, list[CorpusFile]] = {
-            "corpus": find_files(job.corpus, self._reading),
+            "corpus": find_files(job.corpus, self._reading, counts_lines=False),
             "documents": find_documents(job.documents, self._reading) if job.documents else [],
             **{
                 name: find_files(each, self._reading)
@@ -70,17 +67,17 @@ class _Retraining:
         stamps, newest = self._stamps(), (self._store.versions or [{}])[-1]
         if stamps == newest.get("stamps") and not self._purge:
             return self._unchanged(newest)
-        inputs = Inputs(self._files["corpus"], self._files["documents"], self._reading)
+        inputs = Inputs(find_files(self._job.corpus, self._reading), self._files["documents"], self._reading)
         others = {name: checksums_of(self._files[name]) for name in ("dev", "test") if name in self._files}
         content = fingerprint(self._settings, inputs.checksums(), others)
         if content == newest.get("inputs") and not self._purge:
             self._store.commit(self._store.live, [*self._store.versions[:-1], newest | {"stamps": stamps}])
             return self._unchanged(newest)
         job, live = self._job, self._live_model()
-        training = Training(self._reading, self._config, job.dev, tune=True)
+        training = Training(self._reading, self._config, job.dev, tune=True, holds_out=not job.test)
         test = read_evaluation_set(job.test, self._reading) if job.test else []
-        work = work or job.work or self._store.folder / ".work"
-        with training.planned(inputs, None, self._store.model(0), work, master or job.master, spark) as plan:
+        work, master = work or job.work, master or job.master
+        with training.planned(inputs, None, self._store.folder, work, master, spark, keeps_work=True) as plan:
             plan, is_warm = self._warmed(replace(plan, test=test), live)
             plan = training.with_segmenter(plan)
             built = training.build(plan)
@@ -90,12 +87,14 @@ class _Retraining:
                 training.finish(plan, built, draft, live if is_warm else None)
                 report = self._judge(plan, Model(draft), live)
             training.summarise(built, self._store.model(self._store.next))
-            version |= {name: report[name] for name in ("gate", "bleu", "scored_on") if name in report}
+            version |= {
+                name: report[name] for name in ("gate", "bleu", "live_bleu", "scored_on") if name in report
+            }
             reused = {
                 "pieces": plan.tokenise().summary["reused"],
                 "aligner": plan.earlier_aligner is not None,
             }
-            outcome = self._publish(plan, version)
+            outcome = self._publish(plan, version, is_warm)
         reused |= {"clusters": plan.earlier_topics is not None, "weights": is_warm}
         return (
             outcome
@@ -104,14 +103,27 @@ class _Retraining:
         )
 
     def _unchanged(self, newest: Version) -> dict[str, Any]:
-        failed = newest["gate"] == REJECTED and newest["version"] != self._store.live
+        store, number = self._store, newest["version"]
+        failed = newest["gate"] == REJECTED and number != store.live
+        if failed and self._passes(newest):
+            verify(store.model(number), MODEL)
+            store.commit(number, [*store.versions[:-1], newest | {"gate": PASSED}])
+            log.info(f"Version {number} passes the gate as it is now set, and is live.")
+            return {"outcome": PUBLISHED, "version": number}
         log.info(
             f"Nothing has changed since version {newest['version']}{', which failed its gate' * failed}."
         )
         return {"outcome": REJECTED if failed else UNCHANGED, "version": newest["version"]}
 
+    def _passes(self, scores: dict[str, Any]) -> bool:
+        return "live_bleu" in scores and scores["live_bleu"] - scores["bleu"] <= self._job.max_bleu_drop
+
     def _live_model(self) -> Model | None:
-        live = None if self._store.live is None else Model(self._store.folder)
+        try:
+            live = None if self._store.live is None else Model(self._store.folder)
+        except InputError as error:
+            log.warning(f"{error} The new version is built from nothing, and has none to be compared with.")
+            return None
         if live and (live.source, live.target) != self._reading[:2]:
             raise InputError(
                 f"{self._store.folder} holds {live.source}-{live.target} models. Name another store."
@@ -142,7 +154,8 @@ class _Retraining:
         }
 
     def _judge(self, plan: Plan, new: Model, live: Model | None) -> dict[str, Any]:
-        rows = plan.test or (unseen_by(live, plan.dev) if live and not self._job.dev else plan.dev)
+        rows = plan.test or plan.dev
+        rows = unseen_by(live, new, rows) if live else rows
         report: dict[str, Any] = {"gate": PASSED, "gate_pairs": len(rows)}
         with plan.work.timing("gate"):
             report |= scored(new, rows) if rows else {}
@@ -154,27 +167,28 @@ class _Retraining:
                 f"{moved['moved_share']:.1%} of the others changed cluster."
             )
             if not rows:
-                log.warning("No pair is unseen by both versions. Set retrain.dev.")
+                log.warning(
+                    "No pair is unseen by both versions. Give retrain.test, or use: models rollback --to"
+                )
                 return report | {"gate": PASSED if live.manifest["sizes"]["pairs"] < _TINY else REJECTED}
             report["live_bleu"] = scored(live, rows, self._store.version(self._store.live))["bleu"]
         log.info(f"BLEU is {report['bleu']:.2f}, against the live version's {report['live_bleu']:.2f}.")
-        return report | {
-            "gate": PASSED if report["live_bleu"] - report["bleu"] <= self._job.max_bleu_drop else REJECTED
-        }
+        return report | {"gate": PASSED if self._passes(report) else REJECTED}
 
-    def _publish(self, plan: Plan, version: Version) -> dict[str, Any]:
+    def _sources_of(self, number: int | None) -> set[str]:
+        path = self._store.sources_file(number or 0)
+        return set(read_json(path)) if path.is_file() else {"unknown"}
+
+    def _publish(self, plan: Plan, version: Version, is_warm: bool) -> dict[str, Any]:
         store, number, pieces = self._store, self._store.next, pieces_of(plan.tokenise())
-        keys = [
-            read_column(each / "rows.parquet", "id") ^ read_column(each / "rows.parquet", "document")
-            for each in pieces
-        ]
-        keys.append(np.array([text_key(each[0]) for each in plan.inputs.of_documents.values()], np.uint64))
-        rows = np.unique(np.concatenate(keys))
-        add_array(store.rows_file(number).parent, store.rows_file(number).stem, rows)
+        sources = {piece.name for piece in pieces} | {each[0] for each in plan.inputs.of_documents.values()}
+        store.check_lock()
+        write_json(
+            store.sources_file(number), sorted(sources.union(self._sources_of(store.live) if is_warm else ()))
+        )
 
         def is_clean(other: Version) -> bool:
-            path = store.rows_file(other["version"])
-            return path.exists() and bool(np.isin(load_array(path.parent, path.stem), rows).all())
+            return self._sources_of(other["version"]) <= sources
 
         passed, before = version["gate"] == PASSED, {each["version"] for each in store.versions}
         tainted = {each["version"] for each in store.versions if self._purge and not is_clean(each)}

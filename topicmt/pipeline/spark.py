@@ -20,7 +20,7 @@ from pyspark.sql import SparkSession
 from topicmt.errors import SetupError
 from topicmt.fingerprint import package_fingerprint
 from topicmt.pipeline.tasks import Setting, add, add_in_order, guarded
-from topicmt.store.s3 import own_settings
+from topicmt.store.s3 import settings_for_tasks
 
 Result = TypeVar("Result")
 
@@ -117,7 +117,9 @@ class Spark:
             with self._starting:
                 self._context = self._context or self._start()
             is_local = re.fullmatch(r"local(\[.*\])?", self._context.master or "")
-            setting = Setting(None if is_local else package_fingerprint(), own_settings(), self.must_see)
+            setting = Setting(
+                None if is_local else package_fingerprint(), settings_for_tasks(), self.must_see
+            )
             results = job(self._context, partial(guarded, setting, task)).collect()
         except Py4JError as error:
             if "No module named 'topicmt'" in str(error):

@@ -18,8 +18,9 @@ from topicmt.fingerprint import code_fingerprint, fingerprint
 from topicmt.pipeline.spark import Spark
 from topicmt.store.attempts import is_device
 from topicmt.store.locations import is_remote, remove, resolved
-from topicmt.store.locking import LOCK, exclusive
-from topicmt.store.manifest import read_json, write_json
+from topicmt.store.locking import exclusive
+from topicmt.store.manifest import WORK_MARK, read_json, write_json
+from topicmt.store.versions import is_store
 
 log = logging.getLogger(__name__)
 DONE = "done.json"
@@ -91,9 +92,14 @@ class Work:
         parents = {each.parent for each in kept}
         for folder in [each for each in self.folder.iterdir() if _STAGE_NAME.fullmatch(each.name)]:
             for path in set(folder.iterdir() if folder in parents else [folder]) - kept:
-                if (path / DONE).is_file():
-                    remove(path / DONE)  # first, so that what a kill leaves of it is not trusted
-                remove(path)
+                _remove_stages(path)
+
+
+def _remove_stages(folder: Path) -> None:
+    """Their marks go first, so that what a kill leaves of them is not trusted."""
+    for mark in [mark for depth in range(3) for mark in folder.glob("*/" * depth + DONE)]:
+        remove(mark)
+    remove(folder)
 
 
 @contextmanager
@@ -102,18 +108,24 @@ def working_in(
 ) -> Iterator[Work]:
     """The folder given, or one beside `out`. That one is kept only to resume from."""
     beside = Path.cwd() / f"{out.name}-{os.getpid()}" if is_device(out) else out
-    default = out / ".work" if is_remote(out) else beside.with_name(f".{beside.name}.work")
+    is_in_store = is_remote(out) or is_store(out)
+    default = out / ".work" if is_in_store else beside.with_name(f".{beside.name}.work")
     folder = resolved(given) if given else default
-    if not is_remote(folder) and not is_remote(out) and folder.is_relative_to(out):
+    if (
+        folder != default
+        and is_remote(folder) == is_remote(out)
+        and folder.parts[: len(out.parts)] == out.parts
+    ):
         raise InputError(f"The work folder {folder} lies inside {out}, which is replaced. Name another.")
     with exclusive(
         folder, f"Another run is using {folder}. Wait for it, or name another folder with --work."
     ):
-        finished, spark.must_see = False, folder / LOCK
+        finished, spark.must_see = False, folder / WORK_MARK
+        write_json(folder / WORK_MARK, {})
         try:
             yield Work(folder, spark)
             finished = not keep
         finally:
             spark.must_see = None
             if not given and (finished or not any(folder.glob(f"*/{DONE}"))):
-                remove(folder)
+                _remove_stages(folder)

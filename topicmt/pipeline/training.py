@@ -49,7 +49,9 @@ _TRIAL_TUNING = TuneSettings(rounds=2)  # enough to set the length, which segmen
 class Training:
     """One run's steps, in order: `planned`, `build`, `finish`, `summarise`."""
 
-    def __init__(self, reading: Reading, config: Config, dev: Locations | None, tune: bool) -> None:
+    def __init__(
+        self, reading: Reading, config: Config, dev: Locations | None, tune: bool, holds_out: bool = False
+    ) -> None:
         """Refuses what it can before any work."""
         self._clock, self.started = time.perf_counter(), datetime.now(UTC).isoformat(timespec="seconds")
         self._reading, self._config, self._tunes = reading, config, tune and config.tune.rounds > 0
@@ -57,6 +59,7 @@ class Training:
         self._optimises_segmenter = config.text.segmenter == "optimised"
         if self._optimises_segmenter and checked_language(reading.source) not in UNSPACED:
             raise InputError(f"text.segmenter=optimised is for Chinese or Japanese, not {reading.source}.")
+        self._holds_out = holds_out or self._tunes or self._optimises_segmenter
         splitters(reading, PLAIN)  # an extra may be missing
         self._record: dict[str, Any] = {"started": self.started}
         self._own_spark = ExitStack()
@@ -85,7 +88,7 @@ class Training:
                 files = find_files(held.enter_context(as_files(corpus, run)), self._reading)
                 corpus = Inputs(files, whole_files, self._reading)
             plan = Plan(run, corpus, self._config, self._dev or (), IN_DEV)
-            if self._dev is None and (self._tunes or self._optimises_segmenter):
+            if self._dev is None and self._holds_out:
                 plan = replace(
                     plan, dev=hold_out(plan.tokenise(), self._config.tune.held_out_pairs), reason=HELD_OUT
                 )
@@ -195,7 +198,12 @@ def train(
     if until is not None and until not in STAGES:
         raise InputError(f"{until!r} is not a stage. The stages are {', '.join(STAGES)}.")
     store = Store(out) if is_remote(out) else None
-    store.check_usable() if store else check_replaceable(out, MODEL)
+    if store is None:
+        check_replaceable(out, MODEL)
+    elif any("stamps" in version for version in store.versions):
+        raise InputError(f"{out} is filled by topicmt retrain, through its gate. Name another folder.")
+    else:
+        store.check_usable()
     training = Training(reading, chosen, dev, tune)
     with training.planned(corpus, documents, out, work, master, spark, until is not None) as plan:
         plan = training.with_segmenter(plan)

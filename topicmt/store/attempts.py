@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from topicmt.errors import InputError
-from topicmt.store.locations import copy_file, copy_folder, is_remote, remove
+from topicmt.store.locations import copy_file, copy_folder, is_remote, local, remove
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def is_device(path: Path) -> bool:
 
 
 def check_output_file(path: Path, inputs: Iterable[Path | None] = ()) -> None:
-    check_parents(path)
+    check_parents(local(path))
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file to write to.")
     if path.is_file() and any(each and each.exists() and path.samefile(each) for each in inputs):

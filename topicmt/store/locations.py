@@ -31,6 +31,13 @@ def is_remote(path: Path) -> bool:
     return isinstance(path, S3Path)
 
 
+def local(location: Location) -> Path:
+    path = located(location)
+    if is_remote(path):
+        raise InputError(f"{path} is on S3, but this must be a local path.")
+    return path
+
+
 def resolved(location: Location) -> Path:
     path = located(location)
     return path if is_remote(path) else path.resolve()

@@ -15,6 +15,7 @@ _TAIL_BYTES = 4096
 MANIFEST = "manifest.json"
 RUN_RECORD = "run.json"
 WEIGHTS = "weights"
+WORK_MARK = ".topicmt-work"  # a file in each work folder
 MODEL, ALIGNER = "model", "aligner"
 
 
@@ -61,10 +62,10 @@ def write_manifest(folder: Path, kind: str, description: dict[str, Any]) -> None
     write_json(folder / MANIFEST, identity | description | {"files": files})
 
 
-def holds(folder: Path, kind: str) -> bool:
+def holds(folder: Path, kind: str, named_in: str = MANIFEST) -> bool:
     try:
-        manifest = read_json(folder / MANIFEST)
-    except (InputError, NotADirectoryError):
+        manifest = read_json(folder / named_in) if (folder / named_in).is_file() else None
+    except InputError:
         return False
     return isinstance(manifest, dict) and manifest.get("format") == f"topicmt-{kind}"
 

@@ -27,9 +27,22 @@ def use_settings(settings: dict[str, str]) -> None:
     _drivers_settings.update(settings)
 
 
-def own_settings() -> dict[str, str]:
+def _own_settings() -> dict[str, str]:
     found = {key: next(filter(None, map(os.environ.get, names)), "") for key, names in _VARIABLES.items()}
     return {key: value for key, value in found.items() if value}
+
+
+def settings_for_tasks() -> dict[str, str]:
+    """Nothing, unless this process has used S3."""
+    return _own_settings() if _connect.cache_info().currsize else {}
+
+
+def _settings() -> dict[str, str]:
+    own = _own_settings()
+    has_keys = "access_key" in own
+    return {
+        key: value for key, value in _drivers_settings.items() if not (has_keys and key == "session_token")
+    } | own
 
 
 @cache
@@ -54,7 +67,7 @@ class S3Path(PurePosixPath):
 
     @property
     def _system(self) -> Any:
-        return _connect(self.parts[1], **(_drivers_settings or own_settings()))
+        return _connect(self.parts[1], **_settings())
 
     @property
     def _key(self) -> str:

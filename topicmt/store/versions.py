@@ -10,7 +10,7 @@ from topicmt.errors import InputError
 from topicmt.store.attempts import check_parents
 from topicmt.store.locations import Location, copy_folder, files_in, is_remote, remove, resolved
 from topicmt.store.locking import exclusive
-from topicmt.store.manifest import FORMAT_VERSION, MODEL, read_json, verify, write_json
+from topicmt.store.manifest import FORMAT_VERSION, MODEL, holds, read_json, verify, write_json
 from topicmt.store.publishing import publishing
 
 CATALOGUE = "store.json"
@@ -20,7 +20,7 @@ Version = dict[str, Any]  # at least "version", "created" and "gate"
 
 
 def is_store(folder: Path) -> bool:
-    return (folder / CATALOGUE).is_file()
+    return holds(folder, "store", CATALOGUE)
 
 
 class Store:
@@ -46,9 +46,9 @@ class Store:
     def model(self, number: int) -> Path:
         return self.folder / "versions" / f"{number:06}"
 
-    def rows_file(self, number: int) -> Path:
-        """Hashes of the rows that a version was made from."""
-        return self.model(number).with_suffix(".rows.npy")
+    def sources_file(self, number: int) -> Path:
+        """Hashes of the pieces of text that a version was made from, or warm-started from."""
+        return self.model(number).with_suffix(".sources.json")
 
     def version(self, number: int | None) -> Version | None:
         return next((each for each in self.versions if each["version"] == number), None)
@@ -70,17 +70,20 @@ class Store:
             self.commit(self.live, self.versions)
             yield
 
-    def commit(self, live: int | None, versions: list[Version]) -> None:
-        """Make this the catalogue, and delete the versions that it does not list."""
+    def check_lock(self) -> None:
         assert self._check_lock
         self._check_lock()
+
+    def commit(self, live: int | None, versions: list[Version]) -> None:
+        """Make this the catalogue, and delete the versions that it does not list."""
+        self.check_lock()
         if (live, versions) != (self.live, self.versions) or not is_store(self.folder):
             following = max([self.next, *(each["version"] + 1 for each in versions)])
             identity = {"format": "topicmt-store", "format_version": FORMAT_VERSION}
             catalogue = identity | {"live": live, "next": following, "versions": versions}
             write_json(self.folder / CATALOGUE, catalogue, durable=True)
             self._read()
-        listed = {path(each["version"]) for each in versions for path in (self.model, self.rows_file)}
+        listed = {path(each["version"]) for each in versions for path in (self.model, self.sources_file)}
         for path in set((self.folder / "versions").glob("*")) - listed:
             remove(path)
 
@@ -93,6 +96,7 @@ class Store:
             return
         with tempfile.TemporaryDirectory(prefix="topicmt-") as folder:
             yield Path(folder)
+            self.check_lock()  # another run may have used this number since
             copy_folder(Path(folder), self.model(self.next))
 
     def add(self, version: Version, keep: int, others: list[Version] | None = None) -> None:

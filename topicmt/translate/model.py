@@ -1,5 +1,6 @@
 """A stored model, opened."""
 
+import json
 from functools import cached_property, lru_cache, partial
 from os import PathLike
 from pathlib import Path
@@ -23,7 +24,15 @@ from topicmt.search.space import Limits
 from topicmt.store.arrays import load_array, load_arrays
 from topicmt.store.fetching import live_model, local_copy
 from topicmt.store.locations import located
-from topicmt.store.manifest import MANIFEST, MODEL, read_json, read_manifest, weights_file, write_json
+from topicmt.store.manifest import (
+    MANIFEST,
+    MODEL,
+    WEIGHTS,
+    read_json,
+    read_manifest,
+    weights_file,
+    write_json,
+)
 from topicmt.text.compounds import ENDINGS, Part, known_parts
 from topicmt.text.languages import checked_language
 from topicmt.text.tokenising import Splitting, Tokeniser, tokeniser
@@ -63,7 +72,7 @@ class Model:
             self.identity = self.current_identity()
             try:
                 self.origin = self.identity[0]
-                self.folder = local_copy(self.origin)
+                self.folder = local_copy(self.origin, self)
                 self._open()
             except (InputError, FileNotFoundError):
                 if self.identity == self.current_identity():
@@ -161,6 +170,8 @@ class Model:
         return Cluster(rules, lexicon, load_language_model(folder / "lm"), own)
 
     def _open(self) -> None:
+        # Before the other files, whose presence then shows that no weights had been deleted yet.
+        self._weights = {path: path.read_bytes() for path in (self.folder / WEIGHTS).glob("[!.]*.json")}
         self.manifest = read_manifest(self.folder, MODEL)
         self.source: str = self.manifest["source"]
         self.target: str = self.manifest["target"]
@@ -219,9 +230,11 @@ class Model:
         return self._stored_weights(self.starting_weights(mode), mode, "none")
 
     def _stored_weights(self, weights: dict[str, float], *names: str) -> Array:
-        path = next(filter(Path.exists, (weights_file(self.folder, name) for name in names)), None)
-        stored = read_json(path) if path else {}
+        path = next(
+            filter(self._weights.__contains__, (weights_file(self.folder, name) for name in names)), None
+        )
         try:
+            stored = json.loads(self._weights[path]) if path else {}
             values = np.array([stored.get(name, weight) for name, weight in weights.items()], np.float64)
             is_valid = (
                 values.ndim == 1
@@ -237,6 +250,7 @@ class Model:
     def save_weights(self, weights: dict[str, float], mode: str) -> None:
         for folder in dict.fromkeys((self.origin, self.folder)):
             write_json(weights_file(folder, mode), weights)
+        self._weights[weights_file(self.folder, mode)] = json.dumps(weights).encode()
 
     def limits(self, beam: int | None = None) -> Limits:
         search = self.manifest["search"]
