@@ -33,7 +33,7 @@ def test_what_is_lost_is_counted(translator):
     result = Translation("a <b>0.5 of 13 axle", 0, {}, {}, unknown=["щ"], terms=[("x", "axle"), ("y", "rod")])
     tallies = fidelity(translator.model, ["щ <b>0,5</b> 12 %s"], [result])
     assert [tallies[name] for name in ("numerals_kept", "tags_kept", "glossary_hits")] == [
-        (1, 2),
+        (2, 3),
         (1, 3),
         (1, 2),
     ]

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Row, functions
 
 from topicmt.corpus.files import Locations
 from topicmt.errors import InputError
@@ -17,11 +17,11 @@ from topicmt.store.locations import remove
 _ROWS_PER_FILE = 200_000
 
 
-def _write(folder: Path, numbered: tuple[int, Iterable[str]]) -> int:
+def _write(folder: Path, numbered: tuple[int, Iterable[Row]]) -> int:
     rows, files = iter(numbered[1]), 0
     while lines := list(islice(rows, _ROWS_PER_FILE)):
         with attempt(folder / f"part-{numbered[0]:05}-{files:05}.jsonl") as private:
-            private.write_text("\n".join(lines), "utf-8")
+            private.write_text("\n".join(row[0] for row in lines), "utf-8")
         files += 1
     return files
 
@@ -34,8 +34,9 @@ def as_files(corpus: Locations | DataFrame, work: Work) -> Iterator[Locations]:
     folder = work.folder / ".topicmt-dataframe"
     remove(folder)
     folder.mkdir(mode=0o700)
+    as_json = corpus.select(functions.to_json(functions.struct("*"))).rdd
     try:
-        if not sum(work.spark.map_partitions(partial(_write, folder), corpus.toJSON())):
+        if not sum(work.spark.map_partitions(partial(_write, folder), as_json)):
             raise InputError("The DataFrame has no rows.")
         yield folder
     finally:

@@ -117,9 +117,9 @@ def without_markup(text: str) -> Marked:
     crossed = any(tag[1] and number not in partners for number, tag in enumerate(tags))
     kept, stand_ins, parents = [parts[0]], list[str](), [Element("", 0)]
     left, glued_halves = "", set()
-    next_characters = list(
-        accumulate((part[:1] for part in reversed(parts[1:])), lambda later, own: own or later)
-    )[::-1]
+    next_characters = [part[:1] for part in parts[1:]]
+    for number in reversed(range(len(tags) - 1)):
+        next_characters[number] = next_characters[number] or next_characters[number + 1]
     for number, tag in enumerate(tags):
         place, partner = filled[number] + len(stand_ins), partners.get(number, number)
         left, right = parts[number][-1:] or left, next_characters[number]
