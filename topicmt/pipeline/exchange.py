@@ -11,7 +11,7 @@ import numpy as np
 
 from topicmt.native.grouping import offsets_of, order_by
 from topicmt.native.jit import Array
-from topicmt.store.arrays import read_header, read_into
+from topicmt.store.arrays import read_header, read_into, write_array
 from topicmt.store.attempts import attempt
 from topicmt.store.locations import REQUESTS_AT_ONCE, is_remote, remove
 
@@ -47,8 +47,8 @@ class Exchange(NamedTuple):
 
     def send_blocks(self, sender: int, records: Array, bounds: Array) -> None:
         with attempt(self._sent_by(sender)) as private, private.open("wb") as file:
-            np.save(file, bounds)
-            np.save(file, records)
+            write_array(file, bounds)
+            write_array(file, records)
 
     def send(self, sender: int, records: Array, destinations: Array) -> Array:
         """Records keep their order within a block. Returns the order in which they were written."""

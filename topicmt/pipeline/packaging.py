@@ -17,7 +17,7 @@ from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.language_model import join_language_model
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.stages import Stage
-from topicmt.store.arrays import join_arrays
+from topicmt.store.arrays import add_array, join_arrays
 from topicmt.store.description import Description, Search
 from topicmt.store.locations import copy_folder
 from topicmt.store.manifest import write_json
@@ -65,8 +65,9 @@ def _join_rules(rules: Stage, sections: range, out: Path) -> None:
     ):
         for name in names:
             join_arrays([rules.part(kind, section) for section in sections], name, out)
-    np.save(
-        out / "bounds.npy",
+    add_array(
+        out,
+        "bounds",
         join_arrays([rules.part("sections", section) for section in sections], "slots", out),
     )
 

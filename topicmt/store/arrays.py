@@ -18,16 +18,24 @@ _CHUNK_BYTES = 1 << 23
 _PARSING = threading.Lock()  # numpy uses Python's parser, which 3.11 does not keep safe between threads
 
 
+def write_array(file: IO[bytes], array: Array) -> None:
+    """As np.save does, but that hides the cause when the disk is full."""
+    array = np.asarray(array, order="C")
+    np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(array))
+    file.write(array.reshape(-1).view(np.uint8).data)
+
+
 def save_arrays(folder: Path, **arrays: Array) -> None:
     with attempt(folder) as private:
         private.mkdir()
         for name, array in arrays.items():
-            np.save(private / f"{name}.npy", array)
+            with (private / f"{name}.npy").open("wb") as file:
+                write_array(file, array)
 
 
 def add_array(folder: Path, name: str, array: Array) -> None:
     with attempt(folder / f"{name}.npy") as private, private.open("wb") as file:
-        np.save(file, array)
+        write_array(file, array)
 
 
 def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
