@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -68,6 +69,7 @@ def test_retraining_switches_versions_under_a_running_translator(cluster, s3, tm
     with attempt(located(f"{s3}/store/versions/000001/pooled/lm/slots.npy")) as private:
         private.write_bytes(b"damaged")
     assert list(map(bool, topicmt.verify_models(f"{s3}/store").values())) == [True, False]
+    shutil.rmtree(tmp_path / "cache")  # it has a whole copy, from before
     with pytest.raises(topicmt.InputError, match="damaged"):
         topicmt.Translator.load(f"{s3}/store/versions/000001")
 
