@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationErro
 
 from topicmt.errors import InputError
 
+KEPT_VERSIONS = 3
 _RECIPE_FOLDERS = Path(__file__).with_name("recipes"), Path(__file__).parent.with_name("conf")
 
 
@@ -188,7 +189,7 @@ class RetrainSettings(_Section):
     columns: str | list[str] | None = None
     max_bleu_drop: float = 0.5
     """A version goes live unless its BLEU is further than this below the live one's."""
-    keep: int = Field(default=3, ge=1)
+    keep: int = Field(default=KEPT_VERSIONS, ge=1)
     """How many of the newest versions that passed are kept. The live one always is."""
 
 

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -56,10 +56,9 @@ def translate(
     is_file = bool(columns) or not is_plain(text, None if nbest and format_of(out) == "TSV" else out)
     if is_file and (nbest is not None or as_json or tokenized):
         raise topicmt.InputError("--nbest, --json and --tokenized are only for plain lines, in and out.")
-    terms: dict[str, Any] = {"glossary": glossary} if glossary else {}
     if out and not is_standard(out):
         check_output_file(out, [glossary])
-    translator = topicmt.Translator.load(model, adapt=adapt, beam=beam, threads=threads, **terms)
+    translator = topicmt.Translator.load(model, adapt=adapt, beam=beam, threads=threads, glossary=glossary)
     if is_file:
         topicmt.translate_file(
             translator,

@@ -70,10 +70,10 @@ def find_twins(source: LocalText, target: LocalText) -> Twins:
     return Twins(in_source, in_target, *tallies)
 
 
-def common_vocabulary(source: Vocabulary) -> Vocabulary:
+def common_vocabulary(side: Vocabulary) -> Vocabulary:
     """The common tokens. Their counts only rank them, so each has that of the fixed words of its kind."""
     counts: Counter[str | None] = Counter()
-    for word, count in zip(source.words(), source.counts.tolist(), strict=True):
+    for word, count in zip(side.words(), side.counts.tolist(), strict=True):
         if value_of(word):
             counts[kind_of(word)] += count
     tokens = sorted(COMMON_TOKENS)

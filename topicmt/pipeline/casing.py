@@ -19,7 +19,7 @@ from topicmt.translate.casing import casing_classes
 
 def _write(folder: Path, corpus: Corpus, shard: int) -> dict[str, Any]:
     lower, written = corpus.text(shard, "target"), corpus.text(shard, "target_written")
-    is_shared = lower.words != load_array(corpus.stage.folder / "lookups", "trained_target")[written.words]
+    is_shared = lower.words != load_array(corpus.stage.folder / "target_ids", "trained")[written.words]
     table = read_table(corpus.path(shard)).drop_columns(list(SIDES))
     for side, words in zip(
         SIDES, (lower.words, np.where(is_shared, lower.words, written.words)), strict=True
@@ -36,6 +36,6 @@ def case_pairs(spark: Spark, folder: Path, corpus: Corpus) -> dict[str, Any]:
     """It stands for the aligner's stage too: each word is linked to itself."""
     for side in SIDES:
         copy_folder(corpus.stage.folder / "target_vocabulary", folder / f"{side}_vocabulary")
-    lowered = load_array(corpus.stage.folder / "lookups", "trained_target")
+    lowered = load_array(corpus.stage.folder / "target_ids", "trained")
     save_arrays(folder / "words", **casing_classes(corpus.vocabulary("target"), lowered))
     return {"shards": spark.map(_write, corpus.shards, folder, corpus)}

@@ -31,6 +31,7 @@ from topicmt.topics.documents import (
 )
 
 _TOP_TERMS, _TOP_DOMAINS = 20, 20
+_SPARSE_PARTS = ("data", "indices", "indptr")
 _MOST_AUTOMATIC_CLUSTERS = 64
 _PAIRS_PER_SQUARED_CLUSTER = 400
 
@@ -74,11 +75,22 @@ def _make_bags(
     return np.bincount(bags.terms, minlength=words), joined
 
 
-def _sample(folder: Path, step: int, section: int) -> tuple[Array, csr_array]:
-    bags = load_bags(part_of(folder, "bags", section))
+def _term_weights(folder: Path) -> Array:
     frequencies = load_array(folder / "frequencies", "documents")
-    weights = content_weights(frequencies, int(frequencies[PAIRS_TERM]))
-    return np.array(bags.keys[::step]), document_vectors(bags, weights)[::step]
+    return content_weights(frequencies, int(frequencies[PAIRS_TERM]))
+
+
+def _save_sample(folder: Path, step: int, section: int) -> None:
+    bags = load_bags(part_of(folder, "bags", section))
+    vectors = document_vectors(bags, _term_weights(folder))[::step]
+    arrays = {name: getattr(vectors, name) for name in _SPARSE_PARTS}
+    save_arrays(part_of(folder, "sample", section), keys=bags.keys[::step], **arrays)
+
+
+def _load_sample(folder: Path, sections: range) -> csr_array:
+    terms = np.count_nonzero(_term_weights(folder))
+    parts = (load_arrays(part_of(folder, "sample", section), _SPARSE_PARTS) for section in sections)
+    return vstack([csr_array(tuple(each), shape=(len(each[2]) - 1, terms)) for each in parts], format="csr")
 
 
 def clusters_in(topics: Path, keys: Array) -> Array:
@@ -86,6 +98,33 @@ def clusters_in(topics: Path, keys: Array) -> Array:
     known, clusters = load_arrays(topics, ("keys", "clusters"))
     rows = np.searchsorted(known, keys).clip(max=len(known) - 1)
     return np.where(known[rows] == keys, clusters[rows].astype(np.int64), -1)
+
+
+def _fit_tree(folder: Path, corpus: Corpus, settings: TopicSettings, earlier: Path | None) -> int:
+    """Returns how many clusters were wanted."""
+    keys = np.concatenate([load_array(part_of(folder, "sample", each), "keys") for each in corpus.shards])
+    start = None
+    if earlier and ((labels := clusters_in(earlier, keys)) >= 0).any():
+        start = load_array(earlier, "parents"), labels
+    documents = int(load_array(folder / "frequencies", "documents")[PAIRS_TERM])
+    by_size = round(math.sqrt(corpus.stage.summary["pairs"] / _PAIRS_PER_SQUARED_CLUSTER))
+    wanted = settings.clusters or max(1, min(by_size, _MOST_AUTOMATIC_CLUSTERS, documents))
+    if start and not settings.clusters:
+        wanted = max(wanted, len(start[0]) + 1)
+    tree = bisect(_load_sample(folder, corpus.shards), 1 if settings.random_shares else wanted, start)
+    save_arrays(folder / "tree", term_weights=_term_weights(folder), **tree._asdict())
+    return len(settings.random_shares or []) or wanted
+
+
+def _top_terms(folder: Path, corpus: Corpus, step: int, clusters: int) -> list[list[str]]:
+    sample, terms = _load_sample(folder, corpus.shards), np.flatnonzero(_term_weights(folder))
+    assigned = [load_array(part_of(folder, "assigned", each), "clusters")[::step] for each in corpus.shards]
+    centroids = ((np.concatenate(assigned) == number) @ sample for number in range(clusters))
+    spell = corpus.vocabulary("source").word
+    return [
+        [spell(terms[at]) for at in np.argsort(-centroid, kind="stable")[:_TOP_TERMS] if centroid[at]]
+        for centroid in centroids
+    ]
 
 
 def _assign(folder: Path, random_shares: list[float] | None, section: int) -> tuple[Array, Array]:
@@ -142,25 +181,16 @@ def cluster(
     earlier: Path | None = None,
 ) -> dict[str, Any]:
     """`earlier` is a model's folder of topics, whose clusters keep their numbers."""
-    vocabulary, sections = corpus.vocabulary("source"), corpus.shards
+    sections = corpus.shards
     spark.aside(_save_terms, len(sections), folder, corpus)
     pieces = [whole.folder / piece for piece in whole.summary["pieces"]] if whole else []
     frequencies = _share_out_terms(spark, folder, corpus, pieces)
     save_arrays(folder / "frequencies", documents=frequencies)
 
     documents = int(frequencies[PAIRS_TERM])
-    weights, step = content_weights(frequencies, documents), math.ceil(documents / settings.sample_documents)
-    keys, vectors = zip(*spark.map(_sample, sections, folder, step), strict=True)
-    sample = vstack(vectors, format="csr")
-    start = None
-    if earlier and ((labels := clusters_in(earlier, np.concatenate(keys))) >= 0).any():
-        start = load_array(earlier, "parents"), labels
-    by_size = round(math.sqrt(corpus.stage.summary["pairs"] / _PAIRS_PER_SQUARED_CLUSTER))
-    wanted = settings.clusters or max(1, min(by_size, _MOST_AUTOMATIC_CLUSTERS, documents))
-    if start and not settings.clusters:
-        wanted = max(wanted, len(start[0]) + 1)
-    tree = bisect(sample, 1 if settings.random_shares else wanted, start)
-    save_arrays(folder / "tree", term_weights=weights, **tree._asdict())
+    step = math.ceil(documents / settings.sample_documents)
+    spark.map(_save_sample, sections, folder, step)
+    wanted = spark.aside(_fit_tree, len(sections), folder, corpus, settings, earlier)
 
     sizes = np.array(spark.sum(_assign, sections, folder, settings.random_shares), np.int64)
     assigned = [part_of(folder, "assigned", section) for section in sections]
@@ -175,26 +205,15 @@ def cluster(
         for column in columns:
             join_arrays(parts, column, folder / "documents")
     domains = spark.sum(_count_domains, corpus.shards, folder, corpus).most_common()
-    of_sample = np.concatenate([load_array(part, "clusters")[::step] for part in assigned])
-    terms, clusters = np.flatnonzero(weights), []
+    top_terms, clusters = spark.aside(_top_terms, len(sections), folder, corpus, step, sizes.shape[1]), []
     for number, (documents_in, pairs_in) in enumerate(sizes.T.tolist()):
-        centroid = (of_sample == number) @ sample
-        top = [
-            vocabulary.word(terms[at])
-            for at in np.argsort(-centroid, kind="stable")[:_TOP_TERMS]
-            if centroid[at]
-        ]
         own = [(domain, pairs) for (owner, domain), pairs in domains if owner == number and domain]
         clusters.append(
             {
                 "documents": documents_in,
                 "pairs": pairs_in,
-                "top_terms": top,
+                "top_terms": top_terms[number],
                 "domains": dict(own[:_TOP_DOMAINS]),
             }
         )
-    return {
-        "documents": documents,
-        "wanted": len(settings.random_shares or []) or wanted,
-        "clusters": clusters,
-    }
+    return {"documents": documents, "wanted": wanted, "clusters": clusters}

@@ -104,17 +104,19 @@ def _shard_bounds(pieces: list[Path], most_pairs: int) -> list[int]:
 
 
 def _rows_of_piece(folder: Path, piece: Path, rows: np.ndarray, reason: str, has_twins: bool) -> pa.Table:
-    table, lookups = read_table(piece / "rows.parquet").take(rows), folder / "lookups"
-    excluded = np.isin(table["id"].to_numpy(), load_array(lookups, "excluded"))
+    table = read_table(piece / "rows.parquet").take(rows)
+    excluded = np.isin(table["id"].to_numpy(), load_array(folder / "excluded", "ids"))
     reasons = pc.coalesce(table["reason"], pc.if_else(excluded, reason, None))
     table = table.drop_columns("reason").append_column("reason", reasons)
     local = [LocalText.load(piece / side) for side in SIDES]
     source, target = (
-        encode_globally(text, Vocabulary.load(folder / f"{side}_vocabulary"), load_array(lookups, side))
+        encode_globally(
+            text, Vocabulary.load(folder / f"{side}_vocabulary"), load_array(folder / f"{side}_ids", "first")
+        )
         for text, side in zip(local, SIDES, strict=True)
     )
     twins = Twins.load(piece / "twins") if has_twins else NO_TWINS
-    trained_target = target.mapped(load_array(lookups, "trained_target"))
+    trained_target = target.mapped(load_array(folder / "target_ids", "trained"))
     shared = share(source, trained_target, twins, load_common_tokens(folder / "words"))
     columns = {"source_written": source, "target_written": target, **shared}
     for name, column in (columns | {"target_spaced": (local[1].spaced, target.offsets)}).items():
@@ -146,41 +148,32 @@ def describe_shard(number: int, table: pa.Table) -> dict[str, Any]:
     }
 
 
-def _vocabularies(pieces: list[Path], has_twins: bool, lower_cased: bool) -> tuple[Vocabulary, Vocabulary]:
-    source, target = (
-        merge_vocabularies(Vocabulary.load(piece / side / "vocabulary") for piece in pieces) for side in SIDES
+def _save_vocabulary(folder: Path, tokenised: Stage, lower_cased: bool, side: str) -> None:
+    """And the ids that a word takes as a sentence's first, and in training."""
+    pieces = pieces_of(tokenised)
+    vocabulary = merge_vocabularies(Vocabulary.load(piece / side / "vocabulary") for piece in pieces)
+    if lower_cased := lower_cased and side == "target":
+        lowered = sorted({word.lower() for word in vocabulary.words()[FIRST_WORD:]})
+        vocabulary = merge_vocabularies([vocabulary, Vocabulary.of(lowered)])
+    if tokenised.summary["has_twins"]:
+        vocabulary = merge_vocabularies([vocabulary, common_vocabulary(vocabulary)])
+    vocabulary.save(folder / f"{side}_vocabulary")
+    columns = {
+        "id": np.arange(FIRST_WORD, len(vocabulary)),
+        "word": arrow_words(vocabulary),
+        "count": vocabulary.counts[FIRST_WORD:],
+    }
+    write_table(folder / f"{side}_vocabulary.parquet", pa.table(columns), VOCABULARY)
+    trained = (
+        ids_in(vocabulary, [*map(str.lower, vocabulary.words())]) if lower_cased else range(len(vocabulary))
     )
-    if lower_cased:
-        lowered = sorted({word.lower() for word in target.words()[FIRST_WORD:]})
-        target = merge_vocabularies([target, Vocabulary.of(lowered)])
-    if has_twins:
-        common = common_vocabulary(source)
-        source, target = merge_vocabularies([source, common]), merge_vocabularies([target, common])
-    return source, target
+    save_arrays(folder / f"{side}_ids", first=true_case_ids(vocabulary), trained=np.array(trained, np.int32))
 
 
-def _save_words(folder: Path, tokenised: Stage, excluded: list[int], lower_cased: bool) -> None:
-    """The vocabularies, and what tasks and the model need to know of each word."""
-    pieces, has_twins = pieces_of(tokenised), tokenised.summary["has_twins"]
-    source, target = _vocabularies(pieces, has_twins, lower_cased)
-    for side, vocabulary in zip(SIDES, (source, target), strict=True):
-        vocabulary.save(folder / f"{side}_vocabulary")
-        columns = {
-            "id": np.arange(FIRST_WORD, len(vocabulary)),
-            "word": arrow_words(vocabulary),
-            "count": vocabulary.counts[FIRST_WORD:],
-        }
-        write_table(folder / f"{side}_vocabulary.parquet", pa.table(columns), VOCABULARY)
-    twins = [piece / "twins" for piece in pieces if has_twins]
+def _save_common_tokens(folder: Path, tokenised: Stage) -> None:
+    source, target = (Vocabulary.load(folder / f"{side}_vocabulary") for side in SIDES)
+    twins = [piece / "twins" for piece in pieces_of(tokenised) if tokenised.summary["has_twins"]]
     save_arrays(folder / "words", **choose_common_tokens(source, target, twins)._asdict())
-    trained = ids_in(target, [word.lower() for word in target.words()]) if lower_cased else range(len(target))
-    save_arrays(
-        folder / "lookups",
-        excluded=np.array(excluded, np.uint64),
-        source=true_case_ids(source),
-        target=true_case_ids(target),
-        trained_target=np.array(trained, np.int32),
-    )
 
 
 def ingest(
@@ -196,7 +189,9 @@ def ingest(
     rows = sum(tokenised.summary["rows"])
     if rows == 0:
         return {"read": 0, "pairs": 0, "left_out": {}, "shards": []}
-    spark.aside(_save_words, shard_count(rows, shard_pairs), folder, tokenised, excluded, lower_cased)
+    spark.map(_save_vocabulary, SIDES, folder, tokenised, lower_cased)
+    spark.aside(_save_common_tokens, shard_count(rows, shard_pairs), folder, tokenised)
+    save_arrays(folder / "excluded", ids=np.array(excluded, np.uint64))
     bounds = _shard_bounds(pieces_of(tokenised), shard_pairs)
     shards = spark.map(_write_shard, range(len(bounds) - 1), folder, tokenised, bounds, reason)
     left_out: Counter[str] = sum((shard.pop("left_out") for shard in shards), Counter())

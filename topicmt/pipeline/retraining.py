@@ -9,7 +9,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from topicmt.config import load_retraining
+from topicmt.config import Config, RetrainSettings, load_retraining
 from topicmt.corpus.cleaning import read_evaluation_set
 from topicmt.corpus.files import CorpusFile, find_files, reading_of
 from topicmt.errors import InputError
@@ -36,9 +36,8 @@ _TINY = 1000  # pairs: too few to be sure of holding any out
 
 
 class _Retraining:
-    def __init__(self, file: Location, store: Store, purge: bool) -> None:
-        self._job, self._config = load_retraining(file)
-        self._store, self._purge, job = store, purge, self._job
+    def __init__(self, job: RetrainSettings, config: Config, store: Store, purge: bool) -> None:
+        self._job, self._config, self._store, self._purge = job, config, store, purge
         self._reading = reading_of(job.source, job.target, job.encoding, job.columns)
         self._settings = fingerprint(self._reading, self._config.model_dump())
         self._files: dict[str, list[CorpusFile]] = {
@@ -224,7 +223,8 @@ def retrain(
 
     Its `outcome` is "published", "unchanged" or "rejected".
     """
-    store, started, clock = Store(load_retraining(config)[0].store), datetime.now(UTC), time.perf_counter()
+    job, settings = load_retraining(config)
+    store, started, clock = Store(job.store), datetime.now(UTC), time.perf_counter()
     with store.locked():
         record: dict[str, Any] = {
             "started": started.isoformat(timespec="seconds"),
@@ -232,7 +232,7 @@ def retrain(
             "purge": purge,
         }
         try:
-            record |= _Retraining(config, store, purge).run(master, work, spark)
+            record |= _Retraining(job, settings, store, purge).run(master, work, spark)
         except BaseException as error:
             record["error"] = type(error).__name__  # its message may quote the corpus
             with suppress(OSError):  # the disk may be full

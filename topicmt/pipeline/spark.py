@@ -140,7 +140,7 @@ class Spark:
         )
 
     def aside(self, function: Callable[..., Result], shards: int, *arguments: Any) -> Result:
-        """function(*arguments), which goes through a vocabulary: as a task, unless the corpus is small."""
+        """function(*arguments), which holds a vocabulary or a sample: a task, unless the corpus is small."""
         if shards <= _SHARDS_THAT_FIT:
             return function(*arguments)
         return self.map(function, arguments[-1:], *arguments[:-1])[0]
@@ -168,11 +168,16 @@ class Spark:
 
         return self._collect(tree, partial(function, *arguments))[0]
 
+    def start_closing(self) -> None:
+        """Stopping takes a second, which the caller need not wait for."""
+        threading.Thread(target=self.close).start()
+
     def close(self) -> None:
-        if self._is_ours and self._context:
-            self._master = self._context.master
-            self._context.stop()
-            self._context = None
+        with self._starting:
+            if self._is_ours and self._context:
+                self._master = self._context.master
+                self._context.stop()
+                self._context = None
 
 
 def _group_of(number: int) -> int:

@@ -14,7 +14,7 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from topicmt.align.lexicon import Lexicon
-from topicmt.config import Config, TuneSettings, load_config
+from topicmt.config import KEPT_VERSIONS, Config, TuneSettings, load_config
 from topicmt.corpus.cleaning import HELD_OUT, IN_DEV, read_evaluation_set
 from topicmt.corpus.files import Locations, find_files, reading_of
 from topicmt.corpus.formats.rows import Reading
@@ -34,7 +34,7 @@ from topicmt.pipeline.whole_documents import find_documents
 from topicmt.store.locations import Location, is_remote, resolved
 from topicmt.store.manifest import MANIFEST, MODEL, RUN_RECORD, read_json, write_json
 from topicmt.store.publishing import check_replaceable, publishing
-from topicmt.store.versions import KEPT_VERSIONS, PASSED, Store
+from topicmt.store.versions import PASSED, Store
 from topicmt.text.languages import UNSPACED, checked_language
 from topicmt.text.tokenising import PLAIN
 from topicmt.translate.casing import CASING
@@ -62,7 +62,7 @@ class Training:
         self._holds_out = holds_out or self._tunes or self._optimises_segmenter
         splitters(reading, PLAIN)  # an extra may be missing
         self._record: dict[str, Any] = {"started": self.started}
-        self._own_spark = ExitStack()
+        self._has_own_spark = False
 
     @contextmanager
     def planned(
@@ -77,12 +77,9 @@ class Training:
     ) -> Iterator[Plan]:
         whole_files = find_documents(documents, self._reading) if documents else []
         spark = corpus.sparkSession if isinstance(corpus, DataFrame) else spark
-        with self._own_spark, ExitStack() as held:
-            tasks = (
-                spark
-                if isinstance(spark, Spark)
-                else self._own_spark.enter_context(closing(Spark(master, spark)))
-            )
+        self._has_own_spark = not isinstance(spark, Spark)
+        with ExitStack() as held:
+            tasks = spark if isinstance(spark, Spark) else held.enter_context(closing(Spark(master, spark)))
             run = held.enter_context(working_in(work, out, tasks, keeps_work))
             if not isinstance(corpus, Inputs):
                 files = find_files(held.enter_context(as_files(corpus, run)), self._reading)
@@ -120,11 +117,12 @@ class Training:
 
     def build(self, plan: Plan) -> Built:
         built = plan.everything()
-        self._own_spark.close()  # the rest needs no JVM
         self._record |= {
             "master": plan.work.spark.master,
             "linked_by_iteration": built.aligned.summary["linked"],
         }
+        if self._has_own_spark:  # the rest needs no JVM
+            plan.work.spark.start_closing()
         return built
 
     def _tune(self, plan: Plan, model: Model, earlier: Model | None) -> None:

@@ -14,7 +14,6 @@ from topicmt.store.manifest import FORMAT_VERSION, MODEL, holds, read_json, veri
 from topicmt.store.publishing import publishing
 
 CATALOGUE = "store.json"
-KEPT_VERSIONS = 3
 PASSED, REJECTED = "passed", "rejected"
 Version = dict[str, Any]  # at least "version", "created" and "gate"
 
