@@ -4,6 +4,9 @@ BIN := .venv/bin
 PYTHON_VERSIONS := >=3.11,<3.13
 UV := .venv/uv/bin/uv
 INSTALL = $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
+EXTRAS := ja kenlm dev
+# Left out of the lock file and to pip, whose settings choose between its builds for CPUs and for GPUs.
+TORCH := torch==2.13.0
 
 .PHONY: demo test test-cluster install schemas lock java
 
@@ -27,7 +30,7 @@ schemas: .venv/has-package
 	$(BIN)/python schemas/generate.py
 
 lock: $(UV)
-	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+	$(UV) pip compile --quiet --universal --python-version 3.11 $(addprefix --extra=,$(EXTRAS)) --no-header --no-annotate \
 		pyproject.toml --output-file requirements.lock
 
 $(UV):
@@ -43,7 +46,8 @@ $(BIN)/python: | $(UV)
 	touch $@
 
 .venv/has-extras: .venv/has-package
-	$(INSTALL) --editable '.[ja,kenlm,dev]'
+	$(INSTALL) --editable . $(addprefix --extra=,$(EXTRAS)) --requirement pyproject.toml
+	$(BIN)/pip install --quiet --disable-pip-version-check $(TORCH)
 	touch $@
 
 HAS_JAVA = $(BIN)/python -c 'from topicmt.pipeline.spark import find_java; find_java()' 2>/dev/null

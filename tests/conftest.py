@@ -30,6 +30,7 @@ def trained(spark, tmp_path_factory):
     arguments = {
         "corpus": toy.write_tsv(folder / "train.tsv", rows),
         "dev": toy.write_tsv(folder / "dev.tsv", toy.pairs(6, seed=1)),
+        "mono": toy.write_lines(folder / "mono.txt", [row["en"] for row in toy.pairs(10, seed=5)]),
         "source": "ru",
         "target": "en",
         "work": folder / "work",

@@ -8,7 +8,10 @@ from topicmt.errors import InputError
 if TYPE_CHECKING:
     from topicmt.documents.translating import translate_file
     from topicmt.evaluate.evaluation import evaluate_model
+    from topicmt.evaluate.halves import split_by_ter
+    from topicmt.experiments.coverage import experiment_coverage
     from topicmt.experiments.inspection import describe_topics
+    from topicmt.experiments.ladder import experiment_ladder
     from topicmt.experiments.report import write_report
     from topicmt.experiments.topics import experiment_topics
     from topicmt.interchange.exporting import export_model
@@ -30,12 +33,15 @@ __all__ = [
     "build_lm",
     "describe_topics",
     "evaluate_model",
+    "experiment_coverage",
+    "experiment_ladder",
     "experiment_topics",
     "export_model",
     "import_model",
     "list_models",
     "retrain",
     "rollback",
+    "split_by_ter",
     "tokenize",
     "train",
     "translate_corpus",
@@ -64,6 +70,9 @@ _HOMES = {
     "tune_model": "tune.tuning",
     "write_report": "experiments.report",
     "experiment_topics": "experiments.topics",
+    "experiment_ladder": "experiments.ladder",
+    "experiment_coverage": "experiments.coverage",
+    "split_by_ter": "evaluate.halves",
     "describe_topics": "experiments.inspection",
 }
 

@@ -86,6 +86,8 @@ class RuleSettings(_Section):
 class LmSettings(_Section):
     order: int = Field(default=5, ge=2, le=6)
     """The longest n-gram."""
+    search_order: int | None = Field(default=None, ge=3, le=6)
+    """Search with a model of this lower order, and rescore with the full one."""
     prune: list[int] | None = None
     """For each order from 1, n-grams seen this often or less are dropped. The last figure repeats.
     By default [0], or [0, 0, 0, 1] from five million words on, where it costs next to nothing."""
@@ -99,6 +101,76 @@ class LmSettings(_Section):
         if prune is not None and (prune[:1] != [0] or prune != sorted(prune)):
             raise ValueError("it must start with 0 and never fall")
         return prune
+
+
+class BiasSettings(_Section):
+    unit: Literal["none", "passage", "document"] = "passage"
+    """In the mode `mix`, what the input retrieves of the target-language text, to make a bias LM from."""
+    units: int = Field(default=10, ge=1, le=1000)
+    """How many it retrieves."""
+
+
+class ContextSettings(_Section):
+    lexical: bool = True
+    """A model of each source word's translation, given the words around it."""
+    bigram: bool = True
+    """A model of each target word, given the one before and the source words of both."""
+    distortion: bool = True
+    """Models of each jump, given the source words that it leaves and those that it reaches."""
+    equation: Literal[2, 3] = 3
+    """Huang et al.'s: 3 chooses contexts and weighs them by their counts; 2 has fixed ones and weights."""
+
+    def models(self) -> list[str]:
+        return (
+            ["lexical"] * self.lexical + ["bigram"] * self.bigram + ["jump_from", "jump_to"] * self.distortion
+        )
+
+
+class NetworkSettings(_Section):
+    order: bool = True
+    """A small network that judges the order of each two source words."""
+    joint: bool = True
+    """A small network that judges each target word, given the one before and the source around it."""
+    words: int = Field(default=25_000_000, ge=1)
+    """Each one's budget: training ends after reading this many source words."""
+    passes: int = Field(default=2, ge=1)
+    """Or after this many passes over the pairs."""
+
+    def names(self) -> list[str]:
+        return ["joint"] * self.joint + ["order"] * self.order
+
+
+class FeatureSettings(_Section):
+    traits: bool = True
+    """Untranslated content words, crossing links and words a rule."""
+    sparse: int = Field(default=50_000, ge=0, le=1_000_000)
+    """The most sparse features that tuning weighs: those commonest in the dev set's n-best lists."""
+    sparse_top: int = Field(default=0, ge=0)
+    """Unless 0, only this many with the largest weights are kept, and tuned again."""
+    sparse_normalised: bool = False
+    """Scale the sparse features to equal variance for tuning."""
+
+
+class RnnSettings(_Section):
+    enabled: bool = False
+    """Train a recurrent LM, and rescore with it. Training needs the extra [neural]."""
+    hidden: int = Field(default=256, ge=16, le=4096)
+    """The size of its hidden layer."""
+    words: int = Field(default=15_000_000, ge=1)
+    """Its budget: training ends after reading this many words."""
+    passes: int = Field(default=4, ge=1)
+    """Or after this many passes over the text."""
+    threads: int = Field(default=2, ge=1)
+    """For training without a GPU. The weights' last digits depend on it."""
+    share: float = Field(default=0.5, gt=0, lt=1)
+    """Its weight in the interpolation with the n-gram model."""
+
+
+class RescoringSettings(_Section):
+    nbest: int = Field(default=100, ge=2, le=10_000)
+    """How many of the search's translations are rescored, where anything rescores."""
+    kenlm: str | None = None
+    """An ARPA or KenLM binary file to rescore with. It is copied into the model. Needs the extra [kenlm]."""
 
 
 class SearchSettings(_Section):
@@ -143,6 +215,20 @@ class Weights(_Section):
     seen_twice: float = -0.1
     unlinked_source: float = -0.15
     unlinked_target: float = 0.0
+    parallel_lm: float = 0.1
+    untranslated_content: float = 0.0
+    crossing: float = 0.0
+    words_per_rule: float = 0.0
+    context_lexical: float = 0.3
+    context_bigram: float = 0.1
+    jump_from: float = 0.2
+    jump_to: float = 0.2
+    jump_size: float = 0.0
+    jump_network: float = 0.3
+    word_order: float = 0.8
+    joint_network: float = 0.25
+    sparse: float = Field(default=1.0, ge=1, le=1)
+    bias_lm: float = 0.1
     topic_rule: float = 0.05
     topic_seen: float = 0.2
     topic_lexical: float = 0.3
@@ -150,6 +236,11 @@ class Weights(_Section):
     neighbour_lm: float = 0.12
     neighbour_bigrams: float = 0.8
     neighbour_trigrams: float = 0.1
+    rescored_lm: float = 0.0
+    rescored_words: float = 0.0
+    full_lm: float = 0.5
+    kenlm: float = 0.05
+    rnn: float = 0.5
 
 
 class Config(_Section):
@@ -162,6 +253,12 @@ class Config(_Section):
     align: AlignSettings = AlignSettings()
     rules: RuleSettings = RuleSettings()
     lm: LmSettings = LmSettings()
+    bias: BiasSettings = BiasSettings()
+    context: ContextSettings = ContextSettings()
+    networks: NetworkSettings = NetworkSettings()
+    features: FeatureSettings = FeatureSettings()
+    rnn: RnnSettings = RnnSettings()
+    rescoring: RescoringSettings = RescoringSettings()
     search: SearchSettings = SearchSettings()
     tune: TuneSettings = TuneSettings()
     weights: Weights = Weights()
@@ -182,6 +279,8 @@ class RetrainSettings(_Section):
     """Pairs that the gate scores on, and that are left out of training. By default, those tuned on."""
     documents: str | None = None
     """Whole source documents, joined on doc_id."""
+    mono: str | list[str] = []
+    """Target-language text."""
     work: str | None = None
     """What the next run reuses. By default `.work` in the store. Other runs' stages in it are deleted."""
     master: str | None = None
@@ -275,5 +374,11 @@ def load_retraining(file: str | PathLike[str]) -> tuple[RetrainSettings, Config]
     paths = {
         name: anchored(table[name]) for name in ("store", "dev", "test", "documents", "work") if name in table
     }
-    corpus = [job.corpus] if isinstance(job.corpus, str) else job.corpus
-    return job.model_copy(update=paths | {"corpus": list(map(anchored, corpus))}), load_config(file)
+    lists = {
+        name: list(map(anchored, [each] if isinstance(each, str) else each))
+        for name, each in (("corpus", job.corpus), ("mono", job.mono))
+    }
+    kenlm = load_config(file).rescoring.kenlm
+    return job.model_copy(update=paths | lists), load_config(
+        file, {"rescoring.kenlm": kenlm and anchored(kenlm)}
+    )

@@ -33,6 +33,8 @@ def test_spark_submit_on_one_core_gives_the_same_bytes(trained, tmp_path):
         given["corpus"],
         "--dev",
         given["dev"],
+        "--mono",
+        given["mono"],
         "--source",
         "ru",
         "--target",

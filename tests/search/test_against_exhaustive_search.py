@@ -2,14 +2,12 @@ import random
 from functools import partial
 from itertools import permutations
 
-import numba
 import numpy as np
 import pytest
 
-from topicmt.corpus.sentences import START, UNKNOWN, sentences_from
-from topicmt.features.options import BACKWARD, DISTORTION, FORWARD, LM, WORDS
-from topicmt.features.topic_lm import add_phrase
-from topicmt.lm.model import score_sentences
+from tests.search.sequences import in_target_order, linked_words, sequence_features, word_order
+from topicmt.features.interpolation import estimate_share
+from topicmt.features.options import BACKWARD, DISTORTION, FORWARD, WORDS
 from topicmt.rules.table import DISCONTINUOUS, MONOTONE, SWAP
 from topicmt.search.decoder import Decoder
 from topicmt.search.space import Limits
@@ -42,13 +40,13 @@ def orientations(taken, span, hierarchical):
 
 
 def derivations(options, words, limits, taken=((0, 0),), last=None):
-    """Every way to go on, as its target words and its features apart from the LM's."""
+    """Every way to go on, as its options and its features apart from those of word sequences."""
     covered = {word for span in taken for word in range(*span)}
     if len(covered) == words:
         yield (), np.zeros(options.features.shape[1])
         return
     gap = min(set(range(words)) - covered)
-    for row, (_, _, start, end, first, length) in enumerate(options.records.tolist()):
+    for row, (start, end) in enumerate(options.records[["start", "end"]].tolist()):
         jump = abs(start - taken[-1][1])
         if (
             covered & set(range(start, end))
@@ -62,25 +60,7 @@ def derivations(options, words, limits, taken=((0, 0),), last=None):
         own[BACKWARD + backward] = options.features[row, BACKWARD + backward]
         own[FORWARD + forward] = 0 if last is None else options.features[last, FORWARD + forward]
         for rest, features in derivations(options, words, limits, (*taken, (start, end)), row):
-            yield (*options.words[first : first + length].tolist(), *rest), own + features
-
-
-@numba.njit
-def add_phrases(topic_lm, options, count):
-    for row, option in enumerate(options.records[:count]):
-        add_phrase(topic_lm, options.words[option.first_word :][: option.length], options.features[row])
-
-
-def ngrams(sentence, order):
-    return zip(*([START, *sentence][start:] for start in range(order)), strict=False)
-
-
-def likest_neighbour_by_ngram(model, topics):
-    likest = {}
-    for row, likeness in zip(*topics.neighbours, strict=True):
-        words = model.target_text.select(np.array([row])).words.tolist()
-        likest = dict.fromkeys([*ngrams(words, 2), *ngrams(words, 3)], likeness) | likest
-    return likest
+            yield (row, *rest), own + features
 
 
 def words_of(found, options, row):
@@ -99,34 +79,28 @@ def words_of(found, options, row):
 @pytest.mark.parametrize("mode", ["none", "mix"])
 def test_a_wide_beam_finds_the_best_distinct_translations(translator, text, distortion, hierarchical, mode):
     model = translator.model
-    weights = np.array(
-        [random.Random(f"{text}{name}").uniform(-0.3, 1) for name in model.starting_weights(mode)]
-    )
-    limits = Limits(20_000, distortion, 1000, 7, hierarchical)
-    decoder, sentence, adapter = (
-        Decoder(weights, limits),
-        Line(model, text, tokenized=True).sentences[0],
-        Adapter(model, mode, weights),
-    )
+    names, limits = list(model.starting_weights(mode)), Limits(20_000, distortion, 1000, 7, hierarchical)
+    weights = np.array([random.Random(f"{text}{name}").uniform(-0.3, 1) for name in names])
+    decoder, [sentence] = Decoder(weights, limits), Line(model, text, tokenized=True).sentences
+    adapter = Adapter(model, mode, model.weights(mode))
     topics = adapter.topics(sentence)
     scorers = adapter.scorers(sentence, topics)
-    options, count = decoder.options_for(scorers, sentence.input)
-    if scorers.topic_lm.is_used:
-        add_phrases(scorers.topic_lm, options, count)
-    everything = list(
-        derivations(options._replace(records=options.records[:count]), len(sentence.words), limits)
+    scorers = scorers._replace(
+        refiners=[each for each in scorers.refiners if each.func is not estimate_share]
     )
-    known = [
-        [word if word < len(model.target_vocabulary) else UNKNOWN for word in words]
-        for words, _ in everything
-    ]
-    best, likest = {}, likest_neighbour_by_ngram(model, topics)
-    for (words, features), lm in zip(
-        everything, score_sentences(model.scorers.lm, sentences_from(known)), strict=True
-    ):
-        if scorers.topic_lm.is_used:
-            features[-2:] = [sum(likest.get(ngram, 0) for ngram in ngrams(words, order)) for order in (2, 3)]
-        best[words] = max(best.get(words, -np.inf), features @ weights + lm * weights[LM])
+    scorers.joints.trigrams.share[0] = 0.3
+    options, count = decoder.options_for(scorers, sentence.input)
+    for refine in scorers.refiners:
+        refine(options, np.arange(count))
+    options, best = options._replace(records=options.records[:count]), {}
+    for rows, features in derivations(options, len(sentence.words), limits):
+        words = [word for row in rows for word in linked_words(options, row)]
+        for name, value in sequence_features(model, scorers, topics, words).items():
+            features[names.index(name)] = value
+        sources = np.array([position for row in rows for position in in_target_order(options.records[row])])
+        features[names.index("word_order")] = word_order(scorers.joints.order, sources)
+        said = tuple(word.word for word in words)
+        best[said] = max(best.get(said, -np.inf), features @ weights)
 
     decode = partial(decoder.decode, scorers, sentence.input)
     found, options = decode(30)
@@ -149,8 +123,7 @@ def test_the_narrowest_beam_still_covers_every_word_once(translator, distortion)
         (start, start + chance.randrange(2, 25), start % 2 == 0) for start in chance.sample(range(125), 30)
     ]
     given = sentence.input._replace(layout=layout_of(150, zones, [40, 41]))
-    weights = model.weights("none")
-    weights[DISTORTION] = -1  # rewards jumps
+    weights = np.array([*(model.weights("none") | {"distortion": -1}).values()])  # rewards jumps
     found, options = Decoder(weights, Limits(1, distortion, 1, 7, True)).decode(model.scorers, given)
     spans = options.records[found.options][["start", "end"]].tolist()
     assert sorted(word for span in spans for word in range(*span)) == list(range(150))
@@ -161,7 +134,7 @@ def test_zones_and_walls_allow_just_the_orders_that_keep_them(translator, has_br
     model, words = translator.model, 6
     [sentence] = Line(model, " ".join(f"Щ{'Ю' * at}" for at in range(words)), tokenized=True).sentences
     given = sentence.input._replace(layout=layout_of(words, [(1, 5, has_brackets), (2, 4, False)], [5]))
-    decoder = Decoder(model.weights("none"), Limits(20_000, 6, 1, 7, True))
+    decoder = Decoder(np.array([*model.weights("none").values()]), Limits(20_000, 6, 1, 7, True))
     found, options = decoder.decode(model.scorers, given, 1000)
 
     def keeps(order):

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from topicmt.cli import evaluating, inspecting, operating, parts, training, translating
+from topicmt.cli import evaluating, experimenting, inspecting, operating, parts, training, translating
 from topicmt.errors import InputError
 
 BAD_INPUT, FAILURE = 2, 1
@@ -28,7 +28,8 @@ _COMMANDS: list[Callable[..., None]] = [
     evaluating.evaluate,
     inspecting.topics,
     inspecting.report,
-    inspecting.experiment,
+    experimenting.experiment,
+    experimenting.split,
     parts.tokenize,
     parts.align,
     parts.lm,
@@ -69,6 +70,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each core has a thread or a task of ours
     log = logging.getLogger("topicmt")
     log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False
     log.setLevel(logging.INFO)

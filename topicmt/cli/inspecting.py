@@ -1,27 +1,16 @@
-"""The commands that look into a model's topics, or test them."""
+"""The commands that look into a model's topics."""
 
 import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import topicmt
 from topicmt.cli.options import (
-    Assignments,
-    Columns,
-    ConfigFile,
-    Corpora,
-    Documents,
-    Encoding,
-    Master,
     ModelPath,
-    Source,
-    Target,
-    WorkFolder,
     file_or_standard_output,
 )
-from topicmt.errors import InputError
 
 _TERMS_SHOWN = 8
 
@@ -66,52 +55,3 @@ def report(
 ) -> None:
     """Write one HTML page about a model's clusters and its training."""
     topicmt.write_report(model, out=out)
-
-
-def experiment(
-    name: Annotated[str, Argument(metavar="topics", help="The experiment.")],
-    corpus: Corpora,
-    source: Source,
-    target: Target,
-    dev: Annotated[str, Option(metavar="CORPUS", help="Pairs to tune on.")],
-    test: Annotated[str, Option(metavar="CORPUS", help="Pairs to score on.")],
-    out: Annotated[Path, Option(metavar="DIR", help="For the tables, and for all that a run resumes from.")],
-    parts: Annotated[str, Option(metavar="paper,mix", help="Which tables to make.")] = "paper,mix",
-    seeds: Annotated[int, Option(metavar="N", help="Tunings to average, for none and mix.")] = 1,
-    word: Annotated[
-        str | None,
-        Option("--word", metavar="WORD", help="For Table 4. By default, the one that changes most."),
-    ] = None,
-    documents: Documents = None,
-    config: ConfigFile = None,
-    assignments: Assignments = None,
-    master: Master = None,
-    work: WorkFolder = None,
-    encoding: Encoding = None,
-    columns: Columns = None,
-) -> None:
-    """Make the tables of Ito et al. (2008) for a corpus, and compare mixing topics with them."""
-    from topicmt.config import parse_assignments
-    from topicmt.experiments.topics import as_markdown
-
-    if name != "topics":
-        raise InputError(f"{name!r} is not an experiment. There is: topics.")
-    tables = topicmt.experiment_topics(
-        corpus,
-        source=source,
-        target=target,
-        dev=dev,
-        test=test,
-        out=out,
-        parts=parts.split(","),
-        seeds=seeds,
-        word=word,
-        documents=documents,
-        config=config,
-        settings=parse_assignments(assignments or []),
-        work=work,
-        master=master,
-        encoding=encoding,
-        columns=columns,
-    )
-    print(as_markdown(tables), end="")

@@ -42,5 +42,8 @@ ConfigFile = Annotated[
     Path | None, Option(metavar="FILE_OR_RECIPE", help="Settings: a TOML file, or ito-2008.")
 ]
 Documents = Annotated[Path | None, Option(metavar="PATH", help="Whole source documents, joined on doc_id.")]
+Mono = Annotated[
+    list[str] | None, Option(metavar="PATH", help="Target-language text, for the LMs and for retrieval.")
+]
 Master = Annotated[str | None, Option(metavar="URL", help="The Spark master. By default local[*].")]
 WorkFolder = Annotated[Path | None, Option(metavar="DIR", help="Keep each stage here, to resume or reuse.")]

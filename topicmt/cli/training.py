@@ -17,6 +17,7 @@ from topicmt.cli.options import (
     Encoding,
     Master,
     ModelPath,
+    Mono,
     Source,
     Target,
     WorkFolder,
@@ -32,6 +33,7 @@ def train(
         str | None, Option(metavar="CORPUS", help="Pairs to tune on. By default, held-out documents.")
     ] = None,
     no_tune: Annotated[bool, Option("--no-tune", help="Stop at an untuned model.")] = False,
+    mono: Mono = None,
     documents: Documents = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
@@ -53,6 +55,7 @@ def train(
         out=out,
         dev=dev,
         tune=not no_tune,
+        mono=mono,
         documents=documents,
         config=config,
         settings=parse_assignments(assignments or []),
@@ -76,6 +79,6 @@ def tune(
     encoding: Encoding = None,
     columns: Columns = None,
 ) -> None:
-    """Tune a model's weights, store them in it, and print them."""
+    """Tune a model's weights, store them in it, and print the dense ones."""
     tuned = topicmt.tune_model(model, dev, adapt=adapt, seed=seed, encoding=encoding, columns=columns)
-    print(json.dumps(tuned.weights, indent=1))
+    print(json.dumps({name: value for name, value in tuned.weights.items() if " " not in name}, indent=1))

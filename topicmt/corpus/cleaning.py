@@ -58,6 +58,14 @@ def _share_in_language(texts: list[str], language: str) -> float:
     return sum(bool(sign.search(text[:500])) for text in texts) / len(texts)
 
 
+def seems_to_be(texts: list[str], language: str, expected: str) -> bool:
+    if len(texts) < _MIN_ROWS_TO_JUDGE:
+        return False
+    shares = [_share_in_language(texts, checked_language(each)) for each in (language, expected)]
+    is_recognised = checked_language(expected) in (*_SCRIPTS, *_COMMON_WORDS)
+    return shares[0] > 0.4 and shares[0] > 4 * shares[1] and (is_recognised or shares[0] > 0.8)
+
+
 def check_direction(rows: Sequence[Row], reading: Reading, file: CorpusFile) -> None:
     rows = [row for row in rows if row.source and row.target]
     if len(rows) < _MIN_ROWS_TO_JUDGE:

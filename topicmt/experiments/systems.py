@@ -1,32 +1,49 @@
 """The systems of an experiment. Each model, tuning and translation is kept on disk, so a run resumes."""
 
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from topicmt.config import load_config
-from topicmt.corpus.formats.rows import Row
+from topicmt.config import chosen_settings, load_config
+from topicmt.corpus.cleaning import read_evaluation_set
+from topicmt.corpus.files import Locations, find_files, reading_of
+from topicmt.errors import InputError
 from topicmt.fingerprint import code_fingerprint, fingerprint
+from topicmt.pipeline.plan import Inputs, other_files
+from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.training import train
+from topicmt.store.attempts import check_parents
+from topicmt.store.locations import Location, local, remove
 from topicmt.store.manifest import read_json, write_json
+from topicmt.translate.casing import CASING
 from topicmt.translate.model import Model
 from topicmt.translate.translator import Translator
-from topicmt.tune.tuning import settings_for, tune_weights
+from topicmt.tune.tuning import settings_for, tune_caser, tune_weights
 
 log = logging.getLogger(__name__)
 
 
 class Systems:
-    def __init__(
-        self, out: Path, training: dict[str, Any], inputs: Any, dev: list[Row], test: list[Row]
-    ) -> None:
-        """`training` are arguments of `train`, and `inputs` identifies the files that they name."""
-        self._out, self._training, self._dev, self.test = out, training, dev, test
-        self._key = fingerprint(inputs, dev, code_fingerprint(__name__))
+    def __init__(self, out: Path, training: dict[str, Any], inputs: Inputs, chosen: dict[str, Any]) -> None:
+        """`training` are arguments of `train`, and `chosen` the settings that the user named."""
+        self.out, self.training, self.inputs, self.chosen, self.reading = (
+            out,
+            training,
+            inputs,
+            chosen,
+            inputs.reading,
+        )
+        self.dev, self.test = (read_evaluation_set(training[name], self.reading) for name in ("dev", "test"))
+        self._key = fingerprint(
+            inputs.checksums(), self.reading, self.dev, self.test, code_fingerprint(__name__)
+        )
 
     def _once(self, name: str, identity: Any, compute: Callable[[], Any]) -> Any:
-        path = self._out / "done" / f"{name}.json"
+        path = self.out / "done" / f"{name}.json"
         key = fingerprint(self._key, identity)
         if not path.exists() or read_json(path)["key"] != key:
             path.unlink(missing_ok=True)
@@ -35,13 +52,13 @@ class Systems:
         return read_json(path)["result"]
 
     def model(self, name: str, settings: dict[str, Any]) -> Path:
-        path = self._out / "models" / name
+        path = self.out / "models" / name
         if not path.exists():
-            (self._out / "done" / f"{name}.json").unlink(missing_ok=True)
+            (self.out / "done" / f"{name}.json").unlink(missing_ok=True)
         self._once(
             name,
             load_config(settings=settings).model_dump(),
-            lambda: train(**self._training, settings=settings, tune=False, out=path).name,
+            lambda: train(**self.training, settings=settings, tune=False, out=path).name,
         )
         return path
 
@@ -64,16 +81,100 @@ class Systems:
             name = f"{name}-seed={seed}"
             settings = settings_for(opened, seed)
             weights = self._once(
-                f"{name}-weights", identity, lambda: tune_weights(opened, self._dev, settings, mode).weights
+                f"{name}-weights", identity, lambda: tune_weights(opened, self.dev, settings, mode).weights
             )
-
-        def translate() -> list[str]:
-            documents = [row.doc_id for row in self.test] if context else None
-            translator = Translator(opened, adapt=mode, weights=weights)
-            results = translator.stream(
-                [row.source for row in self.test], documents=documents, cluster=cluster
-            )
-            return [best[0].translation for best in results]
 
         name += "-context" * context + ("" if cluster is None else f"-cluster={cluster}")
-        return self._once(name, (identity, self.test), translate)
+        return self._once(
+            name,
+            identity,
+            lambda: self._translate(Translator(opened, adapt=mode, weights=weights), context, cluster),
+        )
+
+    def _translate(self, translator: Translator, context: bool, cluster: int | None = None) -> list[str]:
+        documents = [row.doc_id for row in self.test] if context else None
+        results = translator.stream([row.source for row in self.test], documents=documents, cluster=cluster)
+        return [best[0].translation for best in results]
+
+    def _measure(self, settings: dict[str, Any], has_mono: bool, seeds: int) -> dict[str, Any]:
+        path, arguments = self.out / "models" / "latest", dict(self.training)
+        if not has_mono:
+            del arguments["mono"]
+        started = time.perf_counter()
+        model = Model(train(**arguments, settings=settings, tune=False, out=path))
+        measured: dict[str, Any] = {"training": time.perf_counter() - started, "runs": []}
+        if model.manifest["config"]["text"]["casing"] == "translation":
+            model.save_weights(tune_caser(model, self.dev, settings_for(model, None)).weights, CASING)
+            model = Model(path)
+        for seed in range(seeds):
+            started = time.perf_counter()
+            tuned = tune_weights(model, self.dev, settings_for(model, seed), model.checked_mode(None))
+            measured["tuning"], started = time.perf_counter() - started, time.perf_counter()
+            measured["runs"].append(self._translate(Translator(model, weights=tuned.weights), True))
+            measured["translating"], measured["perplexities"] = (
+                time.perf_counter() - started,
+                tuned.perplexities,
+            )
+        remove(path)
+        return measured
+
+    def measured(self, settings: dict[str, Any], has_mono: bool, seeds: int) -> dict[str, Any]:
+        """A tuned system's `runs` on the test set, one for each seed, and its seconds. No model is kept."""
+        identity = load_config(settings=settings).model_dump(), has_mono, seeds
+        return self._once(
+            f"system-{fingerprint(identity)}", identity, lambda: self._measure(settings, has_mono, seeds)
+        )
+
+
+def checked_parts(parts: Sequence[str], known: Sequence[str], seeds: int) -> None:
+    if not parts or not set(parts) <= set(known) or seeds < 1:
+        raise InputError(f"The parts are {' and '.join(known)}, and there must be a seed at least.")
+
+
+@contextmanager
+def experimenting(
+    corpus: Locations,
+    *,
+    source: str,
+    target: str,
+    dev: Locations,
+    test: Locations,
+    out: Location,
+    mono: Locations | None = None,
+    documents: Location | None = None,
+    config: Location | None = None,
+    settings: dict[str, Any] | None = None,
+    work: Location | None = None,
+    master: str | None = None,
+    encoding: str | None = None,
+    columns: str | Sequence[str] | None = None,
+) -> Iterator[Systems]:
+    out, chosen, reading = (
+        local(out).resolve(),
+        chosen_settings(config, settings),
+        reading_of(source, target, encoding, columns),
+    )
+    others = other_files(documents, mono, load_config(settings=chosen), reading)
+    check_parents(out / "tables.md")
+    inputs = Inputs(others._replace(corpus=find_files(corpus, reading)), reading)
+    for given in (corpus, mono or ()):
+        if any(
+            out.is_relative_to(Path(each).resolve())
+            for each in ([given] if isinstance(given, str | PathLike) else given)
+        ):
+            raise InputError(
+                f"{out} lies inside the corpus's folder, so it would be read as corpus. Name another."
+            )
+    with closing(Spark(master)) as spark:
+        training: dict[str, Any] = {
+            "corpus": corpus,
+            "source": source,
+            "target": target,
+            "dev": dev,
+            "test": test,
+            "mono": mono,
+        }
+        training |= {"documents": documents, "spark": spark, "work": work or out / "work"}
+        systems = Systems(out, training | {"encoding": encoding, "columns": columns}, inputs, chosen)
+        out.mkdir(mode=0o700, parents=True, exist_ok=True)
+        yield systems

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topicmt.native.jit import Array
+from topicmt.native.intrinsics import bit_length, trailing_zeros
+from topicmt.native.jit import Array, Record, inline, int64, view
+from topicmt.rules.table import linked_targets, links_of
 
 # The features that every model has. Those of its rule table follow them.
 COMMON_FEATURES = (
@@ -50,3 +52,31 @@ def new_options(count: int, features: int, max_target_length: int) -> Options:
         np.empty(count * max_target_length, np.int32),
         np.empty(count * max_target_length, np.int32),
     )
+
+
+@view
+def target_side(words: Array, option: Record) -> Array:
+    return words[option.first_word : option.first_word + option.length]
+
+
+@inline
+def source_length(option: Record) -> int:
+    return int64(option.end - option.start)
+
+
+@inline
+def position_of(option: Record, source_word: int) -> int:
+    return option.start + source_word
+
+
+@inline
+def affiliation(option: Record, target_word: int) -> tuple[int, int]:
+    """The source positions of a word's first and last link. One without goes with the next that has one."""
+    linked = linked_targets(option.shape)
+    if linked == 0:
+        return int64(option.start), int64(option.end - 1)
+    ahead = linked >> target_word
+    own, sources = target_word + trailing_zeros(ahead) if ahead else bit_length(linked) - 1, 0
+    for at in range(source_length(option)):
+        sources |= (links_of(option.shape, at) >> own & 1) << at
+    return position_of(option, trailing_zeros(sources)), position_of(option, bit_length(sources) - 1)

@@ -1,16 +1,10 @@
 """The language model's score of a phrase: once on its own, then corrected for what stands before it."""
 
-from topicmt.corpus.sentences import END, UNKNOWN
-from topicmt.lm.model import LanguageModel, score_word, unigram_key
+from topicmt.corpus.sentences import END
+from topicmt.lm.model import LanguageModel, known, score_word, unigram_key
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key, first_slot
 from topicmt.native.intrinsics import prefetch
 from topicmt.native.jit import Array, Key, Record, float32, inline
-
-
-@inline
-def known(model: LanguageModel, word: int) -> int:
-    """Copied words that the vocabulary lacks have ids beyond it."""
-    return word if word < len(model.unigrams) else UNKNOWN
 
 
 @inline

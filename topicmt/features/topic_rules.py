@@ -13,10 +13,10 @@ from topicmt.features.rule_scores import (
     SOURCE_LEXICAL,
     TARGET_GIVEN_SOURCE,
     TARGET_LEXICAL,
-    TOPIC_FEATURES_START,
     RuleStatistics,
     discounted,
 )
+from topicmt.features.topic_lm import TOPIC_LM_COUNT
 from topicmt.native.grouping import new_map, slot_for
 from topicmt.native.intrinsics import bit_count, trailing_zeros
 from topicmt.native.jit import Array, float32, inline, int64, kernel
@@ -32,7 +32,7 @@ from topicmt.topics.cluster_counts import (
 )
 
 TOPIC_RULE_FEATURES = ("topic_rule", "topic_seen", "topic_lexical")
-_TOPIC_RULE, _TOPIC_SEEN, _TOPIC_LEXICAL = range(TOPIC_FEATURES_START, TOPIC_FEATURES_START + 3)
+_TOPIC_RULE, _TOPIC_SEEN, _TOPIC_LEXICAL = range(-TOPIC_LM_COUNT - 3, -TOPIC_LM_COUNT)
 # The counts that a cluster's estimate borrows from the pooled one.
 _RULE_PRIOR, _LEXICAL_PRIOR = 4.0, 20.0
 _UNSEEN_LINK = 0.01  # the share of its pooled probability that a link has in a cluster that lacks it

@@ -1,6 +1,7 @@
 """A model as a Moses system, an ARPA file or a lexicon."""
 
 import gzip
+import logging
 import re
 from io import BufferedIOBase
 from os import PathLike
@@ -14,7 +15,7 @@ from topicmt.align.lexicon import EMPTY_WORD, words_of
 from topicmt.corpus.tables import list_column
 from topicmt.errors import InputError
 from topicmt.features.options import BACKWARD, TABLE_FEATURES_START, new_options
-from topicmt.features.rule_scores import RULE_FEATURES, TOPIC_FEATURES_START
+from topicmt.features.rule_scores import RULE_FEATURES, RULE_FEATURES_END
 from topicmt.interchange.moses_ini import ORIENTATION_FEATURES, SIMPLE_FEATURES
 from topicmt.lm.arpa import escape_markers, write_arpa
 from topicmt.native.grouping import group, offsets_of, ranges
@@ -26,7 +27,9 @@ from topicmt.store.publishing import publishing_files
 from topicmt.text.escaping import escape
 from topicmt.translate.adapting import scorers_of_cluster
 from topicmt.translate.model import POOLED, Model, cluster_folder
+from topicmt.translate.rescoring import FULL_LM
 
+log = logging.getLogger(__name__)
 _LOOKS_LIKE_FORMULA = re.compile(r"""'*[-=+@"]""")
 _FILES = {
     "moses": ("moses.ini", "phrase-table.gz", "reordering-table.gz", "lm.arpa"),
@@ -82,7 +85,7 @@ def _write_tables(model: Model, cluster: int | None, target_words: list[str], fo
             lengths = own["length"].astype(np.int64)
             words, matches["end"] = source_text[ranges(own["start"], lengths)], lengths.cumsum()
             matches["start"] = matches["end"] - lengths
-            options = new_options(matches["rules"].sum(), TOPIC_FEATURES_START, scorers.max_target_length)
+            options = new_options(matches["rules"].sum(), RULE_FEATURES_END, scorers.max_target_length)
             count = scorers.score_rules(words, matches, options)
             rules, features = options.records[:count], options.features[:count]
             sources = _phrases(source_spellings, words, rules["start"], rules["end"] - rules["start"])
@@ -99,7 +102,12 @@ def _write_tables(model: Model, cluster: int | None, target_words: list[str], fo
 
 
 def _moses_ini(model: Model, mode: str, out: Path) -> str:
-    weights = dict(zip(model.starting_weights(mode), model.weights(mode).tolist(), strict=True))
+    weights = model.weights(mode)
+    if lacking := list(model.starting_weights(mode))[RULE_FEATURES_END:]:
+        log.warning(
+            f"Moses lacks {', '.join(lacking)}, so moses.ini has the starting weights. Tune it there."
+        )
+        weights = model.starting_weights(mode)
     search = model.manifest["search"]
     # Moses splits its lines at spaces, so such a folder's system is run from inside it.
     place = "" if re.search(r"[\s#=]", str(out)) else f"{out}/"
@@ -159,17 +167,17 @@ def export_model(
     if out.is_relative_to(opened.folder.resolve()):
         raise InputError(f"{out} lies inside the model. Name another folder.")
     own = None if cluster is None else cluster_folder(opened.folder, cluster)
-    words = opened.target_vocabulary.words()
+    words = opened.lm_vocabulary.words()
+    lm = opened.folder / POOLED / (FULL_LM if FULL_LM in opened.manifest["features"] else "lm")
     with publishing_files(out, _FILES[format]) as draft:
         if format == "lexicon":
             _write_lexicon(opened, cluster, draft / "lexicon.tsv")
         elif format == "arpa":
-            write_arpa(
-                (own or opened.folder / POOLED) / "lm", list(map(escape_markers, words)), draft / "lm.arpa"
-            )
+            spelt = words[: len(opened.target_vocabulary)] if own else words
+            write_arpa(own / "lm" if own else lm, list(map(escape_markers, spelt)), draft / "lm.arpa")
         else:
             words = list(map(escape, words))
-            write_arpa(opened.folder / POOLED / "lm", words, draft / "lm.arpa")
+            write_arpa(lm, words, draft / "lm.arpa")
             _write_tables(opened, cluster, words, draft)
             (draft / "moses.ini").write_text(
                 _moses_ini(opened, "none" if cluster is None else "cluster", out), encoding="utf-8"

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topicmt.corpus.sentences import END, START, Sentences
+from topicmt.corpus.sentences import END, START, UNKNOWN, Sentences
 from topicmt.native.hashing import EMPTY_SEQUENCE, Table, extend_key, find
 from topicmt.native.jit import Array, Key, Record, float32, inline, kernel
 from topicmt.store.arrays import load_arrays
 
 MAX_ORDER = 6
+NO_WORD = -1
 UNIGRAM = np.dtype([("probability", "f4"), ("backoff", "f4")], align=True)
 NGRAM = np.dtype([("key", "u8"), *UNIGRAM.descr], align=True)
 # The backoff of an n-gram that no longer one starts with. It ends a state, and counts as 0.
@@ -34,6 +35,12 @@ class LanguageModel(NamedTuple):
 def load_language_model(folder: Path) -> LanguageModel:
     unigrams, *table = load_arrays(folder, ("unigrams", *Table._fields))
     return LanguageModel(unigrams, Table(*table))
+
+
+@inline
+def known(model: LanguageModel, word: int) -> int:
+    """Copied words that the model's vocabulary lacks have ids beyond it."""
+    return word if word < len(model.unigrams) else UNKNOWN
 
 
 @inline
@@ -78,26 +85,40 @@ def state_after(model: LanguageModel, earlier: int, last: int, state: Record) ->
 
 @inline
 def start_sentence(model: LanguageModel, state: Record) -> None:
-    state_after(model, -1, START, state)
+    state_after(model, NO_WORD, START, state)
+
+
+@inline
+def score_trigram(model: LanguageModel, states: Array, earlier: int, last: int, word: int) -> float:
+    """log p(word | two words), with two states to work in."""
+    state_after(model, known(model, earlier), known(model, last), states[0])
+    return score_word(model, states[0], known(model, word), states[1])
 
 
 @kernel
-def _score_sentences(
-    model: LanguageModel, text: Sentences, whole: bool, states: Array, scores: Array
-) -> None:
-    for row in range(len(scores)):
+def _score_words(model: LanguageModel, text: Sentences, whole: bool, states: Array, scores: Array) -> None:
+    for row in range(len(text.offsets) - 1):
         now = 0
         start_sentence(model, states[now])
         states[now].length *= whole
-        for position in range(text.offsets[row], text.offsets[row + 1]):
-            scores[row] += score_word(model, states[now], text.words[position], states[1 - now])
+        for at in range(text.offsets[row], text.offsets[row + 1]):
+            scores[at + row] = score_word(model, states[now], known(model, text.words[at]), states[1 - now])
             now = 1 - now
         if whole:
-            scores[row] += score_word(model, states[now], END, states[1 - now])
+            scores[text.offsets[row + 1] + row] = score_word(model, states[now], END, states[1 - now])
+
+
+def score_words(model: LanguageModel, text: Sentences, whole: bool = True) -> Array:
+    """The log probability of each word and each sentence's end. Unless `whole`, sentences are fragments."""
+    scores = np.zeros(len(text.words) + len(text.offsets) - 1)
+    _score_words(model, text, whole, np.zeros(2, STATE), scores)
+    return scores
+
+
+def by_sentence(text: Sentences, scores: Array) -> Array:
+    """Sums of what `score_words` gives."""
+    return np.add.reduceat(scores, text.offsets[:-1] + np.arange(len(text.offsets) - 1))
 
 
 def score_sentences(model: LanguageModel, text: Sentences, whole: bool = True) -> Array:
-    """The log probability of each sentence: with its start and end if `whole`, or else as a fragment."""
-    scores = np.zeros(len(text.offsets) - 1)
-    _score_sentences(model, text, whole, np.zeros(2, STATE), scores)
-    return scores
+    return by_sentence(text, score_words(model, text, whole))

@@ -74,6 +74,26 @@ def group(keys: Array, labels: Array | None = None) -> Groups:
     return Groups(groups.of_row, groups.first_row[:count])
 
 
+def map_of(keys: Array, capacity: int) -> Array:
+    """Slots for `value_for`, which gives a key's number in `group(keys)`, plus 1."""
+    slots, rows = new_map(capacity), np.empty((2, len(keys)), np.int64)
+    _group(np.require(keys, np.uint64, ["C", "W"]), slots, Groups(*rows))
+    return slots
+
+
+@kernel
+def _count_known(slots: Array, keys: Array, counts: Array) -> None:
+    for key in keys:
+        counts[value_for(slots, key)] += 1
+
+
+def occurrences(wanted: Array, keys: Array) -> Array:
+    """How often each of a few keys stands among many."""
+    counts = np.zeros(len(wanted) + 1, np.int64)
+    _count_known(map_of(wanted, 4 * len(wanted)), keys, counts)
+    return counts[1 + group(wanted).of_row]
+
+
 def offsets_of(sizes: Array | list[int]) -> Array:
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])

@@ -33,6 +33,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+def read_only(dtype: Any) -> Array:
+    """An empty array that compiles as a memory-mapped one does."""
+    return np.frombuffer(b"", dtype)
+
+
 @cache
 def cache_folder() -> Path:
     """Where compiled kernels are kept: the user's cache, or a private folder where that is read-only."""

@@ -91,6 +91,17 @@ def above(_: Any, lanes: Any, limits: Any) -> Any:
 
 
 @intrinsic
+def where_positive(_: Any, tests: Any, lanes: Any) -> Any:
+    """Each lane whose test is above 0, and 0 for the others."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zeros = ir.Constant(_VECTOR, [0.0] * LANES)
+        return builder.select(builder.fcmp_ordered(">", arguments[0], zeros), arguments[1], zeros)
+
+    return _lanes(_lanes, _lanes), generate
+
+
+@intrinsic
 def root(_: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR])

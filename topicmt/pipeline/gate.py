@@ -33,7 +33,7 @@ def unseen_by(old: Model, new: Model, rows: Sequence[Row]) -> list[Row]:
 
 def scored(model: Model, rows: Sequence[Row], known: Version | None = None) -> dict[str, Any]:
     """BLEU, and a key for what it was measured on. `known` may have it already."""
-    weights = model.weights(model.checked_mode(None)).tolist()
+    weights = model.weights(model.checked_mode(None))
     key = fingerprint([(row.source, row.target, row.doc_id) for row in rows], weights)
     if known and known.get("scored_on") == key:
         return {"bleu": known["bleu"], "scored_on": key}

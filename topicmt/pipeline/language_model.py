@@ -2,13 +2,11 @@
 
 import logging
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from topicmt.config import LmSettings
 from topicmt.corpus.sentences import Sentences
 from topicmt.lm.counting import (
     Totals,
@@ -24,7 +22,7 @@ from topicmt.lm.kneser_ney import Smoothing, interpolate, smoothing_of, table_se
 from topicmt.native.hashing import sections_of
 from topicmt.native.jit import Array
 from topicmt.pipeline.exchange import Exchange
-from topicmt.pipeline.ingest import Corpus
+from topicmt.pipeline.monolingual import TargetText
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
 from topicmt.store.arrays import add_array, join_arrays, load_array, load_arrays, save_arrays
@@ -107,12 +105,8 @@ def estimate(
     return {"sections": shards, "ngrams": sum(sizes), "fallback_orders": smoothing.fallback_orders.tolist()}
 
 
-def lm(spark: Spark, folder: Path, corpus: Corpus, settings: LmSettings) -> dict[str, Any]:
-    text = partial(corpus.text, column="target")
-    prune = settings.pruning_for(corpus.before(len(corpus.shards), "target"))
-    return estimate(
-        spark, folder, text, len(corpus.shards), corpus.vocabulary("target").counts, settings.order, prune
-    )
+def lm(spark: Spark, folder: Path, text: TargetText, order: int, prune: list[int]) -> dict[str, Any]:
+    return estimate(spark, folder, text.text, len(text.shards), text.vocabulary().counts, order, prune)
 
 
 def join_language_model(folder: Path, sections: int, out: Path) -> None:

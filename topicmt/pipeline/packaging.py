@@ -9,22 +9,21 @@ import pyarrow.parquet as pq
 from topicmt.config import Config
 from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.tables import REJECTS, read_table
-from topicmt.features.options import COMMON_FEATURES
-from topicmt.features.rule_scores import RULE_FEATURES
-from topicmt.features.topic_lm import TOPIC_LM_FEATURES
-from topicmt.features.topic_rules import TOPIC_RULE_FEATURES
+from topicmt.features.names import feature_names
+from topicmt.pipeline.context_models import join_context_models
 from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.language_model import join_language_model
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.stages import Stage
 from topicmt.store.arrays import add_array, join_arrays
 from topicmt.store.description import Description, Search
-from topicmt.store.locations import copy_folder
+from topicmt.store.locations import copy_file, copy_folder
 from topicmt.store.manifest import write_json
 from topicmt.translate.casing import CASING
-from topicmt.translate.model import CLUSTERS, POOLED, SEGMENTER, cluster_folder
+from topicmt.translate.extras import CLASSES, COLLECTION, CONTEXT, NETWORKS, PARALLEL_LM
+from topicmt.translate.model import CLUSTERS, MONO_VOCABULARY, POOLED, SEGMENTER, cluster_folder
+from topicmt.translate.rescoring import FULL_LM, KENLM, RNN
 
-_FEATURES = (*COMMON_FEATURES, *RULE_FEATURES, *TOPIC_RULE_FEATURES, *TOPIC_LM_FEATURES)
 REJECTS_FILE = "rejects.parquet"
 _SHARE_OF_JUMPS_ALLOWED = 0.9
 _DISTORTION_LIMITS = (9, 16)  # below 9, even languages of like word order lose BLEU
@@ -34,6 +33,20 @@ class Casing(NamedTuple):
     pairs: Corpus
     rules: Stage
     lm: Stage
+
+
+class Extras(NamedTuple):
+    """What the settings and inputs may leave out."""
+
+    mono: Stage | None
+    full_lm: Stage | None
+    parallel_lm: Stage | None
+    collection: Stage | None
+    classes: Stage | None
+    kenlm: Path | None
+    context: Stage | None = None
+    networks: Stage | None = None
+    rnn: Stage | None = None
 
 
 class Built(NamedTuple):
@@ -48,6 +61,7 @@ class Built(NamedTuple):
     own_rules: dict[int, tuple[Corpus, Stage]]  # by cluster, where each was aligned alone
     casing: Casing | None
     segmenter: tuple[str, ...]  # its lexicon, unless it is the library's
+    extras: Extras
 
 
 def distortion_limit(jump_lengths: list[int]) -> int:
@@ -72,6 +86,25 @@ def _join_rules(rules: Stage, sections: range, out: Path) -> None:
     )
 
 
+def _package_extras(extras: Extras, pooled: Path) -> None:
+    for stage, part, name in (
+        (extras.mono, MONO_VOCABULARY, MONO_VOCABULARY),
+        (extras.collection, "out", COLLECTION),
+        (extras.classes, "classes", CLASSES),
+        (extras.networks, "networks", NETWORKS),
+        (extras.rnn, "model", RNN),
+    ):
+        if stage:
+            copy_folder(stage.folder / part, pooled / name)
+    for stage, name in ((extras.full_lm, FULL_LM), (extras.parallel_lm, PARALLEL_LM)):
+        if stage:
+            join_language_model(stage.folder, stage.summary["sections"], pooled / name)
+    if extras.context:
+        join_context_models(extras.context, pooled / CONTEXT)
+    if extras.kenlm:
+        copy_file(extras.kenlm, pooled / KENLM)
+
+
 def package(built: Built, config: Config, reading: Reading, inputs: dict[str, list[str]], out: Path) -> None:
     """An untuned model. `inputs` are the checksums of the corpus's files."""
     corpus, pooled = built.corpus.stage, out / POOLED
@@ -85,6 +118,7 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
     copy_folder(built.cluster_models.folder / "clusters", out / CLUSTERS)
     copy_folder(built.indexed.folder / "out", pooled / "retrieval")
     copy_folder(corpus.folder / "words", pooled / "words")
+    _package_extras(built.extras, pooled)
     if built.segmenter:
         write_json(pooled / SEGMENTER, built.segmenter)
     if casing := built.casing:
@@ -112,13 +146,17 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
         "rules": built.rules.summary["rules"],
         "ngrams": built.lm.summary["ngrams"],
     }
+    if mono := built.extras.mono:
+        sizes["mono_words"] = mono.summary["words"]
+    settings = config.model_dump()
+    settings["rescoring"]["kenlm"] = built.extras.kenlm and built.extras.kenlm.name
     Description(
         source=reading.source,
         target=reading.target,
         inputs=inputs,
-        config=config.model_dump(),
+        config=settings,
         default_mode=config.adapt.mode,
-        features={name: getattr(config.weights, name) for name in _FEATURES},
+        features={name: getattr(config.weights, name) for name in feature_names(settings, bool(mono))},
         search=Search.model_validate(search),
         sizes=sizes,
         left_out=corpus.summary["left_out"],

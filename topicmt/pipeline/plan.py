@@ -5,39 +5,68 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from topicmt.config import Config, LmSettings, RuleSettings
 from topicmt.corpus.cleaning import pair_key
-from topicmt.corpus.files import CorpusFile
+from topicmt.corpus.files import CorpusFile, Locations
 from topicmt.corpus.formats.rows import Reading, Row
+from topicmt.corpus.monolingual import checked_file
+from topicmt.corpus.target_files import find_mono
 from topicmt.pipeline.alignment import align
 from topicmt.pipeline.casing import case_pairs
 from topicmt.pipeline.cluster_models import cluster_models
 from topicmt.pipeline.clustering import cluster
+from topicmt.pipeline.collection import collection
+from topicmt.pipeline.context_models import context_models
 from topicmt.pipeline.extraction import extract
 from topicmt.pipeline.indexing import index
 from topicmt.pipeline.ingest import Corpus, ingest
 from topicmt.pipeline.language_model import lm
 from topicmt.pipeline.lexicon import lexicon
-from topicmt.pipeline.packaging import Built, Casing
+from topicmt.pipeline.linked import LinkedCorpus
+from topicmt.pipeline.monolingual import TargetText, Unseen, ingest_mono, tokenise_mono, unseen_in
+from topicmt.pipeline.networks import networks
+from topicmt.pipeline.packaging import Built, Casing, Extras
 from topicmt.pipeline.reading import checksums_of, splitters, tokenise
 from topicmt.pipeline.selection import select
 from topicmt.pipeline.stages import Stage, Work
-from topicmt.pipeline.whole_documents import whole_documents
+from topicmt.pipeline.whole_documents import find_documents, whole_documents
+from topicmt.pipeline.word_classes import word_classes
+from topicmt.store.locations import Location, local
 from topicmt.text.tokenising import Splitting
 from topicmt.translate.casing import LONGEST_CASING_RULE
 
-_CASING_LM = LmSettings(order=3)
+_TRIGRAMS = LmSettings(order=3)
+
+
+class InputFiles(NamedTuple):
+    corpus: list[CorpusFile]
+    documents: list[CorpusFile]
+    mono: list[CorpusFile]
+    kenlm: list[CorpusFile]
+
+
+def other_files(
+    documents: Location | None, mono: Locations | None, config: Config, reading: Reading
+) -> InputFiles:
+    """All but the corpus's."""
+    kenlm = [checked_file(local(config.rescoring.kenlm))] if config.rescoring.kenlm else []
+    whole = find_documents(documents, reading) if documents else []
+    return InputFiles([], whole, find_mono(mono, reading), [CorpusFile((path,)) for path in kenlm])
 
 
 class Inputs:
-    def __init__(self, files: list[CorpusFile], documents: list[CorpusFile], reading: Reading) -> None:
-        self.files, self.documents, self.reading = files, documents, reading
-        self.of_files = checksums_of(files)
-        self.of_documents = checksums_of(documents) if documents else {}
+    def __init__(self, files: InputFiles, reading: Reading) -> None:
+        self.files, self.reading = files, reading
+        self.of = {kind: checksums_of(each) if each else {} for kind, each in files._asdict().items()}
 
     def checksums(self) -> dict[str, list[str]]:
-        return self.of_files | {f"documents/{name}": each for name, each in self.of_documents.items()}
+        return {
+            name if kind == "corpus" else f"{kind}/{name}": checksums
+            for kind, files in self.of.items()
+            for name, checksums in files.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -49,6 +78,7 @@ class Plan:
     reason: str = ""  # for that
     segmenter: tuple[str, ...] = ()
     test: Sequence[Row] = ()  # left out too, but not tuned on
+    hidden: Sequence[Row] = ()  # kept only out of the monolingual text and the retrieval collection
     earlier_aligner: Stage | None = None
     earlier_topics: Path | None = None
 
@@ -57,7 +87,7 @@ class Plan:
         return Splitting(self.config.text.consistent, self.config.text.sharing, self.segmenter)
 
     def tokenise(self) -> Stage:
-        given = self.inputs.files, self.inputs.of_files, self.inputs.reading
+        given = self.inputs.files.corpus, self.inputs.of["corpus"], self.inputs.reading
         return self.work.run(tokenise, *given, self.config.corpus, self._splitting)
 
     @cached_property
@@ -74,9 +104,9 @@ class Plan:
 
     def cluster(self) -> Stage:
         corpus, whole, given = self.corpus, None, self.inputs
-        if given.documents:
+        if given.files.documents:
             whole = self.work.run(
-                whole_documents, given.documents, given.of_documents, given.reading, self._splitting
+                whole_documents, given.files.documents, given.of["documents"], given.reading, self._splitting
             )
         return self.work.run(cluster, corpus, whole, self.config.topics, self.earlier_topics)
 
@@ -93,8 +123,65 @@ class Plan:
     def extract(self) -> Stage:
         return self._extract(self.corpus, self.align(), self.config.rules)
 
+    @cached_property
+    def _unseen(self) -> Unseen:
+        return unseen_in(
+            [*self.dev, *self.test, *self.hidden], splitters(self.inputs.reading, self._splitting)[1]
+        )
+
+    @cached_property
+    def target_text(self) -> TargetText:
+        given, text = self.inputs, self.config.text
+        if not given.files.mono:
+            return TargetText(self.corpus)
+        reading = given.files.mono, given.of["mono"], given.reading, self._splitting.of_target()
+        tokenised = self.work.run(tokenise_mono, *reading, self._unseen)
+        mono = self.work.run(ingest_mono, self.corpus, tokenised, text.sharing, text.casing != "first-word")
+        return TargetText(self.corpus, mono)
+
+    def _lm(self, text: TargetText, settings: LmSettings, order: int | None = None) -> Stage:
+        return self.work.run(
+            lm, text, min(order or settings.order, settings.order), settings.pruning_for(text.words)
+        )
+
     def lm(self) -> Stage:
-        return self.work.run(lm, self.corpus, self.config.lm)
+        return self._lm(self.target_text, self.config.lm)
+
+    def _word_classes(self) -> Stage:
+        return self.work.run(word_classes, self.corpus)
+
+    def _of_target_text(self) -> tuple[Stage, Extras]:
+        """The search's LM, and the extras that need no word links."""
+        text, config = self.target_text, self.config
+        searched, full = self._lm(text, config.lm, config.lm.search_order), self.lm()
+        unit, unseen = config.bias.unit, self._unseen.documents
+        needs_classes = config.context.models() or config.networks.names() or config.features.sparse
+        return searched, Extras(
+            mono=text.mono,
+            full_lm=None if full == searched else full,
+            parallel_lm=self._lm(TargetText(self.corpus), _TRIGRAMS) if text.mono else None,
+            collection=None if unit == "none" else self.work.run(collection, text, unit, unseen),
+            classes=self._word_classes() if needs_classes else None,
+            kenlm=next((file.paths[0] for file in self.inputs.files.kenlm), None),
+        )
+
+    def _linked(self) -> LinkedCorpus:
+        return LinkedCorpus(self.corpus, self.align(), self._word_classes())
+
+    def _context_models(self) -> Stage | None:
+        models, equation = self.config.context.models(), self.config.context.equation
+        return self.work.run(context_models, self._linked(), models, equation) if models else None
+
+    def _networks(self) -> Stage | None:
+        settings = self.config.networks
+        return self.work.run(networks, self._linked(), settings) if settings.names() else None
+
+    def _rnn(self) -> Stage | None:
+        if not self.config.rnn.enabled:
+            return None
+        from topicmt.pipeline.recurrent_model import rnn  # needs an extra
+
+        return self.work.run(rnn, self.target_text, self.config.rnn.model_copy(update={"share": None}))
 
     def _aligned_alone(self, number: int) -> tuple[Corpus, Stage]:
         own = Corpus(self.work.run(select, self.corpus, self.cluster(), number))
@@ -106,7 +193,7 @@ class Plan:
         pairs = Corpus(self.work.run(case_pairs, self.corpus))
         settings = RuleSettings(max_length=1 if self.config.text.casing == "lm" else LONGEST_CASING_RULE)
         return Casing(
-            pairs, self._extract(pairs, pairs.stage, settings), self.work.run(lm, pairs, _CASING_LM)
+            pairs, self._extract(pairs, pairs.stage, settings), self._lm(TargetText(pairs), _TRIGRAMS)
         )
 
     def everything(self) -> Built:
@@ -115,11 +202,12 @@ class Plan:
         with ThreadPoolExecutor(2) as threads:
             beside = (
                 threads.submit(lambda: self.work.run(index, corpus, self.cluster())),
-                threads.submit(self.lm),
+                threads.submit(self._of_target_text),
             )
             self.align()
-            indexed, pooled_lm = (each.result() for each in beside)
-        clustered, counted, rules = self.cluster(), self.lexicon(), self.extract()
+            indexed, (pooled_lm, extras) = beside[0].result(), beside[1].result()
+            learnt, context = threads.submit(self._networks), threads.submit(self._context_models)
+            clustered, counted, rules = self.cluster(), self.lexicon(), self.extract()
         alone = clustered.summary["clusters"] if self.config.adapt.alignment == "own" else []
         return Built(
             corpus,
@@ -133,4 +221,5 @@ class Plan:
             {number: self._aligned_alone(number) for number, each in enumerate(alone) if each["pairs"]},
             self._casing(),
             self.segmenter,
+            extras._replace(context=context.result(), networks=learnt.result(), rnn=self._rnn()),
         )

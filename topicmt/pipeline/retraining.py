@@ -16,10 +16,9 @@ from topicmt.errors import InputError
 from topicmt.fingerprint import fingerprint
 from topicmt.pipeline.gate import drift, scored, unseen_by
 from topicmt.pipeline.packaging import Built
-from topicmt.pipeline.plan import Inputs, Plan
+from topicmt.pipeline.plan import Inputs, Plan, other_files
 from topicmt.pipeline.reading import checksums_of, pieces_of
 from topicmt.pipeline.training import Training
-from topicmt.pipeline.whole_documents import find_documents
 from topicmt.store.fetching import downloads_of
 from topicmt.store.locations import Location, files_in, remove
 from topicmt.store.manifest import MODEL, read_json, verify, write_json
@@ -40,9 +39,10 @@ class _Retraining:
         self._job, self._config, self._store, self._purge = job, config, store, purge
         self._reading = reading_of(job.source, job.target, job.encoding, job.columns)
         self._settings = fingerprint(self._reading, self._config.model_dump())
+        self._others = other_files(job.documents, job.mono, config, self._reading)
         self._files: dict[str, list[CorpusFile]] = {
+            **self._others._asdict(),
             "corpus": find_files(job.corpus, self._reading, counts_lines=False),
-            "documents": find_documents(job.documents, self._reading) if job.documents else [],
             **{
                 name: find_files(each, self._reading)
                 for name, each in (("dev", job.dev), ("test", job.test))
@@ -66,7 +66,9 @@ class _Retraining:
         stamps, newest = self._stamps(), (self._store.versions or [{}])[-1]
         if stamps == newest.get("stamps") and not self._purge:
             return self._unchanged(newest)
-        inputs = Inputs(find_files(self._job.corpus, self._reading), self._files["documents"], self._reading)
+        inputs = Inputs(
+            self._others._replace(corpus=find_files(self._job.corpus, self._reading)), self._reading
+        )
         others = {name: checksums_of(self._files[name]) for name in ("dev", "test") if name in self._files}
         content = fingerprint(self._settings, inputs.checksums(), others)
         if content == newest.get("inputs") and not self._purge:
@@ -76,7 +78,9 @@ class _Retraining:
         training = Training(self._reading, self._config, job.dev, tune=True, holds_out=not job.test)
         test = read_evaluation_set(job.test, self._reading) if job.test else []
         work, master = work or job.work, master or job.master
-        with training.planned(inputs, None, self._store.folder, work, master, spark, keeps_work=True) as plan:
+        with training.planned(
+            inputs, self._others, self._store.folder, work, master, spark, keeps_work=True
+        ) as plan:
             plan, is_warm = self._warmed(replace(plan, test=test), live)
             plan = training.with_segmenter(plan)
             built = training.build(plan)
@@ -180,7 +184,9 @@ class _Retraining:
 
     def _publish(self, plan: Plan, version: Version, is_warm: bool) -> dict[str, Any]:
         store, number, pieces = self._store, self._store.next, pieces_of(plan.tokenise())
-        sources = {piece.name for piece in pieces} | {each[0] for each in plan.inputs.of_documents.values()}
+        sources = {piece.name for piece in pieces} | {
+            each[0] for kind, files in plan.inputs.of.items() if kind != "corpus" for each in files.values()
+        }
         store.check_lock()
         write_json(
             store.sources_file(number), sorted(sources.union(self._sources_of(store.live) if is_warm else ()))

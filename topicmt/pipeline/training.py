@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +20,17 @@ from topicmt.corpus.cleaning import HELD_OUT, IN_DEV, read_evaluation_set
 from topicmt.corpus.files import Locations, find_files, reading_of
 from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.vocabulary import Vocabulary
-from topicmt.errors import InputError
+from topicmt.errors import InputError, SetupError
 from topicmt.pipeline.frames import as_files
 from topicmt.pipeline.held_out import hold_out
 from topicmt.pipeline.ingest import describe
 from topicmt.pipeline.language_model import warn_of_fallback
 from topicmt.pipeline.packaging import REJECTS_FILE, Built, package
-from topicmt.pipeline.plan import Inputs, Plan
+from topicmt.pipeline.plan import InputFiles, Inputs, Plan, other_files
 from topicmt.pipeline.reading import splitters
 from topicmt.pipeline.segmenter import optimised_lexicon
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import working_in
-from topicmt.pipeline.whole_documents import find_documents
 from topicmt.store.locations import Location, is_remote, resolved
 from topicmt.store.manifest import MANIFEST, MODEL, RUN_RECORD, read_json, write_json
 from topicmt.store.publishing import check_replaceable, publishing
@@ -39,7 +39,9 @@ from topicmt.text.languages import UNSPACED, checked_language
 from topicmt.text.tokenising import PLAIN
 from topicmt.translate.casing import CASING
 from topicmt.translate.model import Model
-from topicmt.tune.tuning import Tuned, tune_caser, tune_weights
+from topicmt.translate.rescoring import open_kenlm
+from topicmt.tune.rounds import Tuned
+from topicmt.tune.tuning import tune_caser, tune_weights
 
 log = logging.getLogger(__name__)
 STAGES = ("ingest", "cluster", "align", "extract", "lm")
@@ -61,6 +63,8 @@ class Training:
             raise InputError(f"text.segmenter=optimised is for Chinese or Japanese, not {reading.source}.")
         self._holds_out = holds_out or self._tunes or self._optimises_segmenter
         splitters(reading, PLAIN)  # an extra may be missing
+        if config.rnn.enabled and not find_spec("torch"):
+            raise SetupError("Training a recurrent LM needs an extra. Run: pip install '.[neural]'")
         self._record: dict[str, Any] = {"started": self.started}
         self._has_own_spark = False
 
@@ -68,14 +72,15 @@ class Training:
     def planned(
         self,
         corpus: Inputs | Locations | DataFrame,
-        documents: Location | None,
+        others: InputFiles,
         out: Path,
         work: Location | None,
         master: str | None,
         spark: SparkSession | Spark | None,
         keeps_work: bool = False,
     ) -> Iterator[Plan]:
-        whole_files = find_documents(documents, self._reading) if documents else []
+        for file in others.kenlm:
+            open_kenlm(file.paths[0])  # to fail before any work
         spark = corpus.sparkSession if isinstance(corpus, DataFrame) else spark
         self._has_own_spark = not isinstance(spark, Spark)
         with ExitStack() as held:
@@ -83,7 +88,7 @@ class Training:
             run = held.enter_context(working_in(work, out, tasks, keeps_work))
             if not isinstance(corpus, Inputs):
                 files = find_files(held.enter_context(as_files(corpus, run)), self._reading)
-                corpus = Inputs(files, whole_files, self._reading)
+                corpus = Inputs(others._replace(corpus=files), self._reading)
             plan = Plan(run, corpus, self._config, self._dev or (), IN_DEV)
             if self._dev is None and self._holds_out:
                 plan = replace(
@@ -121,6 +126,8 @@ class Training:
             "master": plan.work.spark.master,
             "linked_by_iteration": built.aligned.summary["linked"],
         }
+        if built.extras.context:
+            self._record["context_models"] = built.extras.context.summary["models"]
         if self._has_own_spark:  # the rest needs no JVM
             plan.work.spark.start_closing()
         return built
@@ -137,6 +144,8 @@ class Training:
                 tuned = tuning()
             model.save_weights(tuned.weights, name)
             self._record.setdefault("dev_token_bleu", {})[name] = tuned.bleu_by_round
+            if tuned.perplexities:
+                self._record["dev_perplexity"] = tuned.perplexities
 
     def finish(self, plan: Plan, built: Built, draft: Path, earlier: Model | None = None) -> None:
         """Package the model in `draft`, and tune it, from an `earlier` model's weights if there is one."""
@@ -144,7 +153,7 @@ class Training:
             package(built, plan.config, self._reading, plan.inputs.checksums(), draft)
         if self._tunes and plan.dev:
             self._tune(plan, Model(draft), earlier)
-        self._record["inputs"] = [str(path) for file in plan.inputs.files for path in file.paths]
+        self._record["inputs"] = [str(path) for file in plan.inputs.files.corpus for path in file.paths]
         self._record["seconds"] = plan.work.seconds | {"total": round(time.perf_counter() - self._clock, 1)}
         write_json(draft / RUN_RECORD, self._record)
 
@@ -154,6 +163,11 @@ class Training:
         log.info(f"\nRead {corpus['read']:,} pairs and trained on {corpus['pairs']:,}.")
         if corpus["left_out"]:
             log.info(f"Left out: {describe(corpus['left_out'])}. They are listed in {model / REJECTS_FILE}.")
+        if mono := built.extras.mono:
+            log.info(
+                f"Read {mono.summary['words']:,} words of monolingual text, and left out "
+                f"{mono.summary['left_out']:,} sentence(s) as part of a dev or test set."
+            )
         log.info(
             f"Built {clusters:,} cluster(s) of {clustered['documents']:,} document(s), "
             f"{built.rules.summary['rules']:,} rules and {built.lm.summary['ngrams']:,} n-grams."
@@ -176,6 +190,8 @@ def train(
     out: Location,
     dev: Locations | None = None,
     tune: bool = True,
+    test: Locations | None = None,
+    mono: Locations | None = None,
     documents: Location | None = None,
     config: Location | None = None,
     settings: dict[str, Any] | None = None,
@@ -189,7 +205,8 @@ def train(
     """Train a model, publish it at `out`, and return that path. On S3, `out` becomes a store of versions.
 
     `settings` override the `config` file, by keys such as "lm.order". With `until`, one of STAGES, only that
-    stage and those it needs are run, and its folder within `work` is returned.
+    stage and those it needs are run, and its folder within `work` is returned. The documents of `test`, like
+    those of `dev`, are kept out of `mono` and of what the bias LM retrieves from.
     """
     out, chosen = resolved(out), load_config(config, settings)
     reading = reading_of(source, target, encoding, columns)
@@ -203,8 +220,11 @@ def train(
     else:
         store.check_usable()
     training = Training(reading, chosen, dev, tune)
-    with training.planned(corpus, documents, out, work, master, spark, until is not None) as plan:
-        plan = training.with_segmenter(plan)
+    others = other_files(documents, mono, chosen, reading)
+    with training.planned(corpus, others, out, work, master, spark, until is not None) as plan:
+        plan = training.with_segmenter(
+            replace(plan, hidden=read_evaluation_set(test, reading) if test else ())
+        )
         if until is not None:
             return getattr(plan, until)().folder
         built = training.build(plan)

@@ -7,10 +7,11 @@ scored in full, in one batch whose cache misses overlap.
 
 import numpy as np
 
+from topicmt.features.joints import WORD_ORDER, Edge, add_jump, add_words_joint, clear, weighted
 from topicmt.features.options import DISTORTION, LM
+from topicmt.features.order import score_before
 from topicmt.features.phrase_lm import prefetch_joint, score_after, score_end, state_key
-from topicmt.features.topic_lm import NEIGHBOUR_BIGRAMS, NEIGHBOUR_TRIGRAMS, shared_at_joint
-from topicmt.lm.model import start_sentence
+from topicmt.lm.model import NO_WORD, start_sentence
 from topicmt.native.grouping import slot_for
 from topicmt.native.hashing import EMPTY_SEQUENCE, MULTIPLIER, extend_key
 from topicmt.native.intrinsics import bit_count, bit_length, trailing_zeros
@@ -69,6 +70,12 @@ def _make_room(search: Search, place: int) -> None:
 
 
 @inline
+def _jump(search: Search, last: Record, entered: int) -> float:
+    jumps = search.buffers.jumps
+    return jumps[last.leaves + 1, entered - last.leaves + jumps.shape[1] // 2]
+
+
+@inline
 def _propose_span(
     search: Search,
     node: int,
@@ -76,16 +83,19 @@ def _propose_span(
     place: int,
     base: float,
     future: float,
+    best_jump: float,
     backward: int,
     forward: int,
 ) -> None:
     buffers, waiting = search.buffers, search.buffers.waiting[place]
+    last = buffers.choices[buffers.nodes[node].choice]
     for row in range(span.first, span.end):
         choice = buffers.choices[row]
-        if base + choice.estimate + span.best_backward[backward] < waiting.cutoff:
+        if base + best_jump + choice.estimate + span.best_backward[backward] < waiting.cutoff:
             return
         new = buffers.candidates[place, waiting.count]
-        new.priority, new.future = base + choice.estimate + choice.backward[backward], future
+        new.priority = base + choice.estimate + choice.backward[backward] + _jump(search, last, choice.enters)
+        new.future = future
         new.node, new.choice, new.backward, new.forward = node, row, backward, forward
         waiting.count += new.priority > waiting.cutoff
         if waiting.count == buffers.candidates.shape[1]:
@@ -122,17 +132,42 @@ def _push_block(search: Search, row: int, start: int, end: int) -> tuple[int, in
 
 
 @inline
+def _free_run(search: Search, node: Record, start: int) -> tuple[int, int]:
+    """Where the untranslated words from `start` end, and where the next such words start."""
+    ahead = node.coverage >> (start - node.gap)
+    if ahead == 0:
+        return search.words, search.words
+    end = start + trailing_zeros(ahead)
+    return end, end + trailing_zeros(~(node.coverage >> (end - node.gap)))
+
+
+@inline
+def _before_the_rest(search: Search, node: Record, word: int) -> float:
+    """The order score of translating a word before all that are still untranslated."""
+    score, start = 0.0, int64(node.gap)
+    while start < search.words and len(search.joints.order.regrets):
+        end, next_start = _free_run(search, node, start)
+        score, start = score + score_before(search.joints.order, word, start, end), next_start
+    return score
+
+
+@inline
 def _propose_in_run(search: Search, row: int, covered: int, run: tuple[int, int]) -> None:
     buffers, limits, node = search.buffers, search.limits, search.buffers.nodes[row]
     last, distortion_weight = buffers.choices[node.choice], search.weights[DISTORTION]
     elsewhere = node.future - _future(search, run[0], run[1])
     # A span must leave the first gap within reach, unless it starts there.
     window_end = node.gap + limits.distortion
+    order_weight, known = search.weights[search.joints.columns[WORD_ORDER]], run[0]
     for start in range(run[0], min(run[1], max(window_end, node.gap + 1), last.end + limits.distortion + 1)):
         before = elsewhere + buffers.future[run[0], start - run[0]]
         last_end = min(run[1], start + limits.max_source_length, run[1] if start == node.gap else window_end)
+        best_jump, pairs = -np.inf, 0.0
         for end in range(start + 1, last_end + 1):
-            span = buffers.spans[start, end - start - 1]
+            best_jump = max(best_jump, _jump(search, last, end - 1))
+            if end > known:
+                buffers.pairs[end - 1], known = _before_the_rest(search, node, end - 1), end
+            span, pairs = buffers.spans[start, end - start - 1], pairs + buffers.pairs[end - 1]
             if span.first == span.end:
                 continue
             future = before + _future(search, end, run[1])
@@ -140,10 +175,11 @@ def _propose_in_run(search: Search, row: int, covered: int, run: tuple[int, int]
             gap, coverage = _cover(node, start, end)
             jumps = abs(start - last.end) + _jumps_owed(search, gap, coverage, end)
             base = node.score + future + last.forward[forward] - distortion_weight * jumps
+            base += order_weight * (pairs - span.own_pairs)
             place = (covered + end - start) & (len(buffers.waiting) - 1)
-            if base + span.best[backward] > buffers.waiting[place].cutoff:
+            if base + best_jump + span.best[backward] > buffers.waiting[place].cutoff:
                 if allows(search.layout, node, start, end, gap, coverage, limits.distortion):
-                    _propose_span(search, row, span, place, base, future, backward, forward)
+                    _propose_span(search, row, span, place, base, future, best_jump, backward, forward)
 
 
 @inline
@@ -151,12 +187,7 @@ def _propose(search: Search, row: int, covered: int) -> None:
     node = search.buffers.nodes[row]
     start = int64(node.gap)
     while start < search.words:
-        ahead = node.coverage >> (start - node.gap)
-        if ahead == 0:
-            end = next_start = search.words
-        else:
-            end = start + trailing_zeros(ahead)
-            next_start = end + trailing_zeros(~(node.coverage >> (end - node.gap)))
+        end, next_start = _free_run(search, node, start)
         _propose_in_run(search, row, covered, (start, end))
         start = next_start
 
@@ -206,16 +237,20 @@ def _exact_score(search: Search, candidate: Record) -> float:
 
 
 @inline
-def _score_shared(search: Search, candidate: Record, arc: Record) -> float:
-    choice = search.buffers.choices[candidate.choice]
-    words = search.options.words[choice.first_word : choice.first_word + choice.length]
-    arc.shared_bigrams, arc.shared_trigrams = shared_at_joint(
-        search.topic_lm, search.buffers.nodes[candidate.node].state, words
-    )
-    return (
-        search.weights[NEIGHBOUR_BIGRAMS] * arc.shared_bigrams
-        + search.weights[NEIGHBOUR_TRIGRAMS] * arc.shared_trigrams
-    )
+def _score_joint(search: Search, candidate: Record, values: Array) -> float:
+    """The other models were made from the LM's text, so its state holds all the words that they could use."""
+    tail, choice = search.buffers.nodes[candidate.node], search.buffers.choices[candidate.choice]
+    last, words = search.buffers.choices[tail.choice], search.options.words[choice.first_word :]
+    earlier = tail.state.words[1] if tail.state.length > 1 else NO_WORD
+    left = Edge(int64(last.last_word), int64(earlier), int64(last.leaves))
+    right = Edge(int64(words[0]), int64(words[1] if choice.length > 1 else NO_WORD), int64(choice.enters))
+    clear(values)
+    add_words_joint(search.joints, left, right, values)
+    add_jump(search.joints, left.position, right.position, values)
+    values[WORD_ORDER] = -search.buffers.spans[choice.start, choice.end - choice.start - 1].own_pairs
+    for word in range(choice.start, choice.end):
+        values[WORD_ORDER] += _before_the_rest(search, tail, word)
+    return weighted(search.joints, search.weights, values)
 
 
 @inline
@@ -248,9 +283,7 @@ def _fill_stack(search: Search, count: int, first_node: int, arcs: int, is_last:
         node, arc = buffers.nodes[slot.value], buffers.arcs[arcs]
         arc.score, arc.tail, arc.option = _exact_score(search, candidate), candidate.node, choice.option
         arc.lm, arc.backward, arc.forward = candidate.lm, candidate.backward, candidate.forward
-        arc.shared_bigrams = arc.shared_trigrams = 0
-        if search.topic_lm.is_used:
-            arc.score += _score_shared(search, candidate, arc)
+        arc.score += _score_joint(search, candidate, arc.joint)
         arc.sibling, node.last_arc = node.last_arc, arcs
         if arc.score > node.score:
             node.score, node.best_arc = arc.score, arcs

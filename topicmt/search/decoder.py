@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmt.features.demands import Checks, Demands, add_own_options, keep_admissible
+from topicmt.features.joints import Joints
 from topicmt.features.options import Options, new_options
-from topicmt.features.topic_lm import TopicModel
 from topicmt.lm.model import LanguageModel
 from topicmt.native.jit import Array
 from topicmt.rules.table import RuleTable, match_phrases
 from topicmt.search.beam import beam_search
 from topicmt.search.nbest import Derivations, Graph, best_derivations
-from topicmt.search.preparation import prepare
+from topicmt.search.preparation import prepare, shortlist
 from topicmt.search.space import Buffers, Limits, Search, new_buffers
 from topicmt.search.zones import Layout
 
@@ -26,8 +26,10 @@ class Scorers(NamedTuple):
     copy_orientations: Array  # the orientation scores of a copied word
     max_target_length: int
     lm: LanguageModel
-    topic_lm: TopicModel
+    joints: Joints
     checks: Checks
+    # Each adds costly features to those rows of the options that a search will try.
+    refiners: tuple[Callable[[Options, Array], None], ...] = ()
 
 
 class Input(NamedTuple):
@@ -71,10 +73,13 @@ class Decoder:
             nbest > 1,
             self._weights,
             scorers.lm,
-            scorers.topic_lm,
+            scorers.joints,
             options,
             buffers,
         )
-        prepare(search, count)
-        graph = Graph(buffers.nodes, buffers.arcs, beam_search(search), options)
+        rows = buffers.tried[: shortlist(search, count)]
+        for refine in scorers.refiners:
+            refine(options, rows)
+        prepare(search, rows)
+        graph = Graph(buffers.nodes, buffers.arcs, beam_search(search), options, scorers.joints.columns)
         return best_derivations(graph, nbest, len(words)), options

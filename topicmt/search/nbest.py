@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from topicmt.corpus.sentences import Sentences
+from topicmt.features.joints import add_to_features
 from topicmt.features.options import BACKWARD, DISTORTION, FORWARD, LM, WORDS, Options
-from topicmt.features.topic_lm import NEIGHBOUR_BIGRAMS, NEIGHBOUR_TRIGRAMS
-from topicmt.native.grouping import new_map, slot_for
+from topicmt.native.grouping import new_map, offsets_of, ranges, slot_for
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
 from topicmt.native.jit import Array, inline, kernel
 from topicmt.native.ranking import HEAP_ENTRY, heap_drop_best, heap_push
@@ -26,6 +27,7 @@ class Graph(NamedTuple):
     arcs: Array
     goal: int
     options: Options
+    joint_columns: Array
 
 
 class Derivations(NamedTuple):
@@ -35,6 +37,18 @@ class Derivations(NamedTuple):
     features: Array
     options: Array
     offsets: Array
+
+    def places(self, options: Options) -> Sentences:
+        """Each translation's words, as places in those of the options."""
+        chosen = options.records[self.options]
+        return Sentences(
+            ranges(chosen["first_word"], chosen["length"]), offsets_of(chosen["length"])[self.offsets]
+        )
+
+    def select(self, rows: Array) -> "Derivations":
+        return Derivations(
+            self.scores[rows], self.features[rows], *Sentences(self.options, self.offsets).select(rows)
+        )
 
 
 class _Paths(NamedTuple):
@@ -56,8 +70,7 @@ def _write_derivation(graph: Graph, steps: Array, step: int, out: Derivations, r
             features[FORWARD + arc.forward] += graph.options.features[last, FORWARD + arc.forward]
         for feature in range(WORDS, len(features)):
             features[feature] += own[feature]
-        features[NEIGHBOUR_BIGRAMS] += arc.shared_bigrams  # 0 in modes whose last features are others
-        features[NEIGHBOUR_TRIGRAMS] += arc.shared_trigrams
+        add_to_features(graph.joint_columns, arc.joint, features)
         out.options[written] = arc.option
         written, last, last_end, step = written + 1, arc.option, option.end, steps[step].following
     out.offsets[row + 1] = written

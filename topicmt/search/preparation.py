@@ -2,21 +2,18 @@
 
 import numpy as np
 
-from topicmt.features.options import BACKWARD, FORWARD, LM, WORDS
+from topicmt.corpus.sentences import START
+from topicmt.features.joints import add_jump, clear, weighted
+from topicmt.features.options import BACKWARD, FORWARD, LM, WORDS, affiliation, target_side
+from topicmt.features.order import score_before
 from topicmt.features.phrase_lm import prefetch_phrase, score_alone
-from topicmt.features.topic_lm import TOPIC_LM_COUNT, add_phrase, prefetch_phrase_in_clusters
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
-from topicmt.native.jit import Array, Record, float32, inline, int64, kernel, view
+from topicmt.native.jit import Array, Record, float32, inline, int64, kernel
 from topicmt.rules.table import ORIENTATIONS
 from topicmt.search.space import Search
 
 START_CHOICE = 0  # stands before the sentence, and scores nothing
 _OPTIONS_AHEAD = 8
-
-
-@view
-def _target_side(words: Array, option: Record) -> Array:
-    return words[option.first_word : option.first_word + option.length]
 
 
 @inline
@@ -32,10 +29,10 @@ def _estimate_options(search: Search, count: int) -> None:
     options, buffers = search.options, search.buffers
     for row in range(count):
         prefetch_phrase(
-            search.lm, _target_side(options.words, options.records[min(row + _OPTIONS_AHEAD, count - 1)])
+            search.lm, target_side(options.words, options.records[min(row + _OPTIONS_AHEAD, count - 1)])
         )
         option = options.records[row]
-        words, rest = _target_side(options.words, option), _target_side(buffers.rest_scores, option)
+        words, rest = target_side(options.words, option), target_side(buffers.rest_scores, option)
         buffers.option_lm[row], state = score_alone(search.lm, words, rest, buffers.scratch_states)
         buffers.option_states[row] = buffers.scratch_states[state]
         buffers.estimates[row] = (
@@ -61,15 +58,27 @@ def _best_forward(search: Search, option: int) -> float:
 
 
 @inline
-def _add_topic_lm(search: Search, rows: Array) -> None:
-    """These features are costly, so only the options that are chosen get them."""
-    options = search.options
-    for row in rows:
-        prefetch_phrase_in_clusters(search.topic_lm, _target_side(options.words, options.records[row]))
-    for row in rows:
-        add_phrase(search.topic_lm, _target_side(options.words, options.records[row]), options.features[row])
-        for feature in range(-TOPIC_LM_COUNT, 0):
-            search.buffers.estimates[row] += search.weights[feature] * options.features[row, feature]
+def _span_end(options: Array, rows: Array, first: int) -> int:
+    end, own = first, options[rows[first]]
+    while end < len(rows) and options[rows[end]].start == own.start and options[rows[end]].end == own.end:
+        end += 1
+    return end
+
+
+@kernel
+def shortlist(search: Search, option_count: int) -> int:
+    """Put each span's best options in `tried`, and return how many. Only they get the costly features."""
+    _estimate_options(search, option_count)
+    tried, count, first = search.buffers.tried, 0, 0
+    for row in range(option_count):
+        tried[row] = row
+    while first < option_count:
+        end, size = _span_end(search.options.records, tried[:option_count], first), 0
+        for row in range(first, end):
+            _insert_in_order(tried[count:], search.buffers.estimates, size, row)
+            size = min(size + 1, search.limits.options)
+        first, count = end, count + size
+    return count
 
 
 @inline
@@ -78,9 +87,13 @@ def _choose(search: Search, row: int, place: int, span: Record) -> None:
     choice = buffers.choices[place]
     choice.option, choice.start, choice.end = row, option.start, option.end
     choice.first_word, choice.length = option.first_word, option.length
+    choice.last_word = search.options.words[option.first_word + option.length - 1]
+    choice.enters, choice.leaves = affiliation(option, 0)[0], affiliation(option, option.length - 1)[1]
     choice.estimate, choice.score = buffers.estimates[row], _context_free_score(search, row)
     choice.lm_alone, buffers.choice_states[place] = buffers.option_lm[row], buffers.option_states[row]
     choice.key = extend_key(extend_key(EMPTY_SEQUENCE, option.start), option.end)
+    if len(search.joints.context.around):
+        choice.key = extend_key(extend_key(choice.key, choice.last_word), choice.leaves)
     for way in range(ORIENTATIONS):
         choice.backward[way] = search.weights[BACKWARD + way] * features[BACKWARD + way]
         choice.forward[way] = search.weights[FORWARD + way] * features[FORWARD + way]
@@ -90,30 +103,40 @@ def _choose(search: Search, row: int, place: int, span: Record) -> None:
 
 
 @inline
-def _choose_by_span(search: Search, count: int) -> None:
+def _choose_by_span(search: Search, rows: Array) -> None:
     buffers, options = search.buffers, search.options.records
-    order, limit = buffers.span_order, search.limits.options
     for start in range(search.words):
         for span in buffers.spans[start]:
             span.first = span.end = 0
             for way in range(ORIENTATIONS):
                 span.best[way] = span.best_backward[way] = -np.inf
-    place, first = START_CHOICE + 1, 0
-    while first < count:
-        start, end, size = options[first].start, options[first].end, 0
-        while first < count and options[first].start == start and options[first].end == end:
-            _insert_in_order(order, buffers.estimates, size, first)
-            first, size = first + 1, min(size + 1, limit)
-        if search.topic_lm.is_used:
-            _add_topic_lm(search, order[:size])
-        for at in range(size):
-            buffers.estimates[order[at]] += _best_forward(search, order[at])
-            _insert_in_order(order, buffers.estimates, at, order[at])
-        span = buffers.spans[start, end - start - 1]
-        span.first, span.end = place, place + size
-        for at in range(size):
-            _choose(search, order[at], place + at, span)
-        place += size
+    buffers.choices[START_CHOICE].last_word, buffers.choices[START_CHOICE].leaves = START, -1
+    first = 0
+    while first < len(rows):
+        end, option = _span_end(options, rows, first), options[rows[first]]
+        for at in range(first, end):
+            row = rows[at]
+            lm = search.weights[LM] * buffers.option_lm[row]
+            buffers.estimates[row] = _context_free_score(search, row) + lm + _best_forward(search, row)
+            _insert_in_order(rows[first:], buffers.estimates, at - first, row)
+        span = buffers.spans[option.start, option.end - option.start - 1]
+        span.first, span.end, span.own_pairs = START_CHOICE + 1 + first, START_CHOICE + 1 + end, 0
+        for word in range(option.start, option.end if len(search.joints.order.regrets) else 0):
+            span.own_pairs += score_before(search.joints.order, word, option.start, option.end)
+        for at in range(first, end):
+            _choose(search, rows[at], START_CHOICE + 1 + at, span)
+        first = end
+
+
+@inline
+def _weigh_jumps(search: Search) -> None:
+    joints, jumps, values = search.joints, search.buffers.jumps, search.buffers.arcs[0].joint
+    longest = jumps.shape[1] // 2
+    for left in range(-1, search.words):
+        for entered in range(max(left - longest, 0), min(left + longest + 1, search.words)):
+            clear(values)
+            add_jump(joints, left, entered, values)
+            jumps[left + 1, entered - left + longest] = weighted(joints, search.weights, values)
 
 
 @inline
@@ -136,7 +159,7 @@ def _estimate_futures(search: Search) -> None:
 
 
 @kernel
-def prepare(search: Search, option_count: int) -> None:
-    _estimate_options(search, option_count)
-    _choose_by_span(search, option_count)
+def prepare(search: Search, rows: Array) -> None:
+    _choose_by_span(search, rows)
+    _weigh_jumps(search)
     _estimate_futures(search)

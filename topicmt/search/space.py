@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from topicmt.features.joints import JOINT_COUNT, Joints
 from topicmt.features.options import Options
-from topicmt.features.topic_lm import TopicModel
 from topicmt.lm.model import STATE, LanguageModel
 from topicmt.native.grouping import new_map
 from topicmt.native.jit import Array
@@ -29,7 +29,10 @@ CHOICE = np.dtype(
         ("end", "i4"),
         ("first_word", "i4"),
         ("length", "i4"),
-        ("key", "u8"),  # equal for choices that score the next phrase's orientation alike
+        ("last_word", "i4"),
+        ("enters", "i4"),  # the source positions of its first word and of its last
+        ("leaves", "i4"),
+        ("key", "u8"),  # equal for choices that score the joint with the next phrase alike
     ],
     align=True,
 )
@@ -38,6 +41,7 @@ SPAN = np.dtype(
         ("first", "i4"),  # its choices, best first
         ("end", "i4"),
         ("best", "f4", (ORIENTATIONS,)),  # the best estimate + backward score, for each orientation
+        ("own_pairs", "f4"),  # the order score of each of its words before all of them
         ("best_backward", "f4", (ORIENTATIONS,)),
     ],
     align=True,
@@ -85,8 +89,7 @@ ARC = np.dtype(
         ("option", "i4"),
         ("sibling", "i4"),  # the arc into the same node that was added before it
         ("lm", "f4"),
-        ("shared_bigrams", "f4"),  # with the neighbours, across the joint
-        ("shared_trigrams", "f4"),
+        ("joint", "f4", (JOINT_COUNT,)),
         ("backward", "i1"),
         ("forward", "i1"),
     ],
@@ -109,7 +112,9 @@ class Buffers(NamedTuple):
     option_lm: Array
     option_states: Array
     rest_scores: Array  # like Options.words: the LM's score for the rest of the phrase
-    span_order: Array
+    tried: Array  # the options that are good enough, by span and best first
+    jumps: Array  # [position left + 1, jump + the longest]: the weighted distortion models
+    pairs: Array  # by word: its order score after the hypothesis in hand
     spans: Array  # [start, length - 1]
     future: Array  # [start, length]: the estimate for translating these words
     future_to_end: Array  # [start]
@@ -132,7 +137,7 @@ class Search(NamedTuple):
     keeps_all_arcs: bool
     weights: Array
     lm: LanguageModel
-    topic_lm: TopicModel
+    joints: Joints
     options: Options
     buffers: Buffers
 
@@ -147,7 +152,9 @@ def new_buffers(words: int, options: int, option_words: int, limits: Limits) -> 
         option_lm=np.empty(options, np.float32),
         option_states=np.empty(options, STATE),
         rest_scores=np.empty(option_words, np.float32),
-        span_order=np.empty(limits.options + 1, np.int64),
+        tried=np.empty(options + 1, np.int64),
+        jumps=np.empty((words + 1, 2 * (limits.distortion + 2 * limits.max_source_length) + 1), np.float32),
+        pairs=np.empty(words),
         spans=np.empty((words, limits.max_source_length), SPAN),
         future=np.empty((words + 1, limits.distortion + 1)),
         future_to_end=np.empty(words + 1),

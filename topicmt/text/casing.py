@@ -21,6 +21,13 @@ def true_case(word: str, count_within_sentences: Callable[[str], int]) -> str:
     return lowered if count_within_sentences(lowered) > count_within_sentences(word) else word
 
 
+def with_true_case(tokens: list[str], count_within_sentences: Callable[[str], int]) -> list[str]:
+    first = first_word(tokens)
+    return [
+        true_case(token, count_within_sentences) if at == first else token for at, token in enumerate(tokens)
+    ]
+
+
 def capitalised(word: str) -> str:
     """Words such as iPod and os.path are names, and keep their case."""
     is_name = not word.islower() or {".", "_"} & set(word) or _SYMBOL_FIRST.match(word)

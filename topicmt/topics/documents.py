@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from topicmt.corpus.extended_vocabulary import ExtendedVocabulary
 from topicmt.corpus.sentences import UNKNOWN, Sentences
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.native.grouping import group, offsets_of, records
@@ -28,7 +29,7 @@ def load_bags(folder: Path) -> Bags:
     return Bags(*load_arrays(folder, Bags._fields))
 
 
-def term_of_word(vocabulary: Vocabulary) -> Array:
+def term_of_word(vocabulary: Vocabulary | ExtendedVocabulary) -> Array:
     """For each word, one word that stands for all its casings; -1 for numerals and punctuation."""
     terms: dict[str, int] = {}
     words = vocabulary.words()

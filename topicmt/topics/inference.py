@@ -32,6 +32,7 @@ class Topics(NamedTuple):
     clusters: Ranked  # weights that sum to 1, or none at all
     documents: Ranked
     neighbours: Ranked  # sentence pairs, with their similarities
+    related: Ranked = Ranked(*_NOTHING)  # sentences of the target-language collection, for the bias LM
 
 
 NO_TOPICS = Topics(*[Ranked(*_NOTHING)] * 3)

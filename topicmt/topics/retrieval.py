@@ -42,6 +42,12 @@ def cosine_scales(units: Array, counts: Array, size: int, idf: Array) -> Array:
     return np.maximum(np.bincount(units, np.square((1 + np.log(counts)) * idf), size), 1e-9) ** -0.5
 
 
+class _Query(NamedTuple):
+    sorted_terms: Array
+    weights: Array
+    most_postings: int
+
+
 class _Searching(NamedTuple):
     postings: Postings
     scales: Array
@@ -51,22 +57,23 @@ class _Searching(NamedTuple):
 
 
 @inline
-def _accumulate(searching: _Searching, sorted_terms: Array, most_postings: int, heap: Array) -> int:
+def _accumulate(searching: _Searching, query: _Query, heap: Array) -> int:
     """Add up the query's terms, rarest first, up to the postings allowed. Returns the units touched."""
-    postings, size, touched, spent = searching.postings, 0, 0, 0
+    postings, sorted_terms, size, touched, spent = searching.postings, query.sorted_terms, 0, 0, 0
     for at in range(len(sorted_terms)):
         term = sorted_terms[at]
         if term >= 0 and (at == 0 or sorted_terms[at - 1] != term):
             size = heap_push(heap, size, postings.offsets[term] - postings.offsets[term + 1], at)
     while size:
-        frequency, first = int64(-heap[0].priority), heap[0].item
-        size, term, count = heap_drop_best(heap, size), sorted_terms[first], 1
-        if spent and spent + frequency > most_postings:
+        frequency, at = int64(-heap[0].priority), heap[0].item
+        size, term, count = heap_drop_best(heap, size), sorted_terms[at], 0.0
+        if spent and spent + frequency > query.most_postings:
             break
-        while first + count < len(sorted_terms) and sorted_terms[first + count] == term:
-            count += 1
+        while at < len(sorted_terms) and sorted_terms[at] == term:
+            at, count = at + 1, count + query.weights[at]
         idf = np.log((len(searching.scales) + 1) / max(frequency, 1))
-        weight, spent = float32((1 + np.log(count)) * idf**searching.idf_power), spent + frequency
+        weight = float32((1 + np.log(count) if count > 1 else count) * idf**searching.idf_power)
+        spent += frequency
         for posting in range(postings.offsets[term], postings.offsets[term + 1]):
             unit = searching.touched[np.uint64(touched)] = postings.units[np.uint64(posting)]
             touched += searching.sums[unit] == 0
@@ -75,11 +82,9 @@ def _accumulate(searching: _Searching, sorted_terms: Array, most_postings: int, 
 
 
 @kernel
-def _search(
-    searching: _Searching, sorted_terms: Array, most_postings: int, heap: Array, units: Array, scores: Array
-) -> int:
+def _search(searching: _Searching, query: _Query, heap: Array, units: Array, scores: Array) -> int:
     size = 0
-    for unit in searching.touched[: _accumulate(searching, sorted_terms, most_postings, heap)]:
+    for unit in searching.touched[: _accumulate(searching, query, heap)]:
         score, searching.sums[unit] = searching.sums[unit] * searching.scales[unit], 0
         if size < len(units) or -score < heap[0].priority:  # the heap has the worst on top
             size = heap_push(heap, size, -score, unit)
@@ -102,7 +107,9 @@ class Index:
         self._idf_power = 2 if similarity == "cosine" else 1  # the cosine has the IDF on both sides
         self._of_thread = threading.local()
 
-    def search(self, sorted_terms: Array, size: int, most_postings: int) -> tuple[Array, Array]:
+    def search(
+        self, sorted_terms: Array, size: int, most_postings: int, weights: Array | None = None
+    ) -> tuple[Array, Array]:
         """The best units and their scores, best first. A negative term is no term.
 
         The query's rarest terms are used, up to `most_postings` in all, so its cost has a bound.
@@ -115,5 +122,8 @@ class Index:
             np.empty(size, np.int64),
             np.empty(size),
         )
-        found = _search(self._of_thread.searching, sorted_terms, most_postings, heap, units, scores)
+        query = _Query(
+            sorted_terms, np.ones(len(sorted_terms)) if weights is None else weights, most_postings
+        )
+        found = _search(self._of_thread.searching, query, heap, units, scores)
         return units[:found], scores[:found]

@@ -9,7 +9,7 @@ from topicmt.corpus.sentences import UNKNOWN
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.features.demands import no_demands
 from topicmt.features.options import COMMON_FEATURES, Options
-from topicmt.features.rule_scores import RULE_FEATURES, TOPIC_FEATURES_START
+from topicmt.features.rule_scores import RULE_FEATURES, RULE_FEATURES_END
 from topicmt.native.grouping import ranges
 from topicmt.native.jit import Array
 from topicmt.search.decoder import Decoder, Input, Scorers
@@ -51,13 +51,15 @@ def casing_classes(vocabulary: Vocabulary, lowered: Array) -> dict[str, Array]:
 
 
 class Caser:
-    def __init__(self, scorers: Scorers, words: list[Array], weights: Array) -> None:
+    def __init__(self, scorers: Scorers, words: list[Array], weights: dict[str, float]) -> None:
         """`words` are the arrays of `casing_classes`."""
         self._rules, self._words = scorers, words
         self._scorers = scorers._replace(score_rules=self._score_rules)
-        self._decoder = Decoder(weights, Limits(_BEAM, 0, _OPTIONS, LONGEST_CASING_RULE, False))
+        self._decoder = Decoder(
+            np.array([*weights.values()]), Limits(_BEAM, 0, _OPTIONS, LONGEST_CASING_RULE, False)
+        )
 
-    def with_weights(self, weights: Array) -> "Caser":
+    def with_weights(self, weights: dict[str, float]) -> "Caser":
         return Caser(self._rules, self._words, weights)
 
     def _conditions(self, words: Array) -> Array:
@@ -79,7 +81,7 @@ class Caser:
         capital = self._words[2][options.words[ranges(rules["first_word"], rules["length"])]]
         owners = np.repeat(np.arange(count), rules["length"])[capital]
         conditions = self._conditions(words)[ranges(rules["start"], rules["length"])[capital]]
-        np.add.at(options.features[:, TOPIC_FEATURES_START:], owners, conditions)
+        np.add.at(options.features[:, RULE_FEATURES_END:], owners, conditions)
         return count
 
     def decode(self, words: Array, nbest: int = 1) -> tuple[Derivations, Options]:
@@ -90,5 +92,4 @@ class Caser:
 
     def cased(self, words: list[int]) -> list[int]:
         found, options = self.decode(np.array(words, np.int32))
-        chosen = options.records[found.options]
-        return options.words[ranges(chosen["first_word"], chosen["length"])].tolist()
+        return options.words[found.places(options).words].tolist()

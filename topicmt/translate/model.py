@@ -10,12 +10,15 @@ import numpy as np
 
 from topicmt.align.lexicon import load_lexicon
 from topicmt.corpus.common_tokens import load_common_tokens
+from topicmt.corpus.extended_vocabulary import ExtendedVocabulary
 from topicmt.corpus.sentences import UNKNOWN, Sentences
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.errors import InputError
 from topicmt.features.demands import NO_CHECKS, Checks
-from topicmt.features.rule_scores import TOPIC_FEATURES_START, copy_scores, load_rule_statistics, score_rules
-from topicmt.features.topic_lm import unused_topic_model
+from topicmt.features.joints import no_joints
+from topicmt.features.names import MIX_FEATURES, RESCORING_FEATURES
+from topicmt.features.rule_scores import copy_scores, load_rule_statistics, score_rules
+from topicmt.features.sparse import is_sparse
 from topicmt.lm.model import LanguageModel, load_language_model
 from topicmt.native.jit import Array
 from topicmt.rules.table import ORIENTATIONS, load_rule_table, match_phrases
@@ -37,10 +40,12 @@ from topicmt.text.compounds import ENDINGS, Part, known_parts
 from topicmt.text.languages import checked_language
 from topicmt.text.tokenising import Splitting, Tokeniser, tokeniser
 from topicmt.topics.cluster_counts import COUNT, COUNT_OF_CODE, ClusterCounts, load_cluster_counts
-from topicmt.topics.inference import MIXED_CLUSTERS, TopicFinder
+from topicmt.topics.inference import TopicFinder
 from topicmt.translate.casing import CASING, Caser, starting_casing_weights
+from topicmt.translate.extras import Extras
+from topicmt.translate.rescoring import Rescorer
 
-POOLED, CLUSTERS, SEGMENTER = "pooled", "clusters", "segmenter.json"
+POOLED, CLUSTERS, SEGMENTER, MONO_VOCABULARY = "pooled", "clusters", "segmenter.json", "mono_vocabulary"
 MODES = ("none", "cluster", "mix")
 MAX_BEAM = 100_000
 _LONGEST_ABBREVIATION = 5
@@ -99,8 +104,7 @@ class Model:
                 np.log(statistics.orientation_shares),
             )
         longest = self.manifest["search"]["max_target_length"]
-        topic_lm = unused_topic_model(lm, MIXED_CLUSTERS)
-        return Scorers(table, score, copy_orientations, longest, lm, topic_lm, self._checks)
+        return Scorers(table, score, copy_orientations, longest, lm, no_joints(lm), self._checks)
 
     def _open_text(self, pooled: Path) -> None:
         settings = self.manifest["config"].get("text", {})
@@ -180,15 +184,32 @@ class Model:
         pooled = self.folder / POOLED
         self.source_vocabulary = Vocabulary.load(pooled / "source_vocabulary")
         self.target_vocabulary = Vocabulary.load(pooled / "target_vocabulary")
+        extra = (
+            Vocabulary.load(pooled / MONO_VOCABULARY)
+            if (pooled / MONO_VOCABULARY).exists()
+            else Vocabulary.of([])
+        )
+        self.lm_vocabulary = ExtendedVocabulary(self.target_vocabulary, extra)
         self._open_text(pooled)
         self.scorers = self._scorers(pooled / "rules", load_language_model(pooled / "lm"))
-        if self.imported:
-            return
+        self.extras: Extras | None = None
+        self.rescorer: Rescorer | None = None
+        if not self.imported:
+            self._open_trained(pooled)
+
+    def _open_trained(self, pooled: Path) -> None:
+        config, vocabularies = (
+            self.manifest["config"],
+            {"source": self.source_vocabulary, "target": self.target_vocabulary},
+        )
+        self.extras = Extras(pooled, config, vocabularies, self.lexicon)
+        if rescoring := [name for name in self.manifest["features"] if name in RESCORING_FEATURES]:
+            self.rescorer = Rescorer(pooled, rescoring, self.scorers.lm, config)
         self.statistics = load_rule_statistics(pooled / "rules")
         self.target_text = Sentences(
             self.scorers.table.target_text, load_array(pooled / "retrieval", "target_offsets")
         )
-        settings = self.manifest["config"]["adapt"] | self._adaptation
+        settings = config["adapt"] | self._adaptation
         self.clusters = [
             self._open_cluster(cluster_folder(self.folder, number))
             for number in range(self.manifest["sizes"]["clusters"])
@@ -222,30 +243,29 @@ class Model:
 
     def starting_weights(self, mode: str) -> dict[str, float]:
         """By feature, in order. Only `mix` has the features of topics."""
-        weights = list(self.manifest["features"].items())
-        return dict(weights if mode == "mix" or self.imported else weights[:TOPIC_FEATURES_START])
+        weights = self.manifest["features"].items()
+        return {name: weight for name, weight in weights if mode == "mix" or name not in MIX_FEATURES}
 
-    def weights(self, mode: str) -> Array:
+    def weights(self, mode: str) -> dict[str, float]:
         """Those tuned in this mode. Failing that, those of `none`, and failing that the starting ones."""
         return self._stored_weights(self.starting_weights(mode), mode, "none")
 
-    def _stored_weights(self, weights: dict[str, float], *names: str) -> Array:
+    def _stored_weights(self, starting: dict[str, float], *names: str) -> dict[str, float]:
+        """The features of `starting`, in order, then any sparse ones."""
         path = next(
             filter(self._weights.__contains__, (weights_file(self.folder, name) for name in names)), None
         )
         try:
             stored = json.loads(self._weights[path]) if path else {}
-            values = np.array([stored.get(name, weight) for name, weight in weights.items()], np.float64)
-            is_valid = (
-                values.ndim == 1
-                and (np.abs(values) < 1e6).all()
-                and stored.keys() <= self.manifest["features"].keys() | weights.keys()
-            )
+            others = stored.keys() - starting.keys() - self.manifest["features"].keys()
+            is_valid = all(map(is_sparse, others)) and all(abs(value) < 1e6 for value in stored.values())
         except (AttributeError, TypeError, ValueError):
             is_valid = False
         if not is_valid:
-            raise InputError(f"{path} must give a number for each of: {', '.join(weights)}.")
-        return values
+            raise InputError(f"{path} must give a number for each of: {', '.join(starting)}.")
+        return starting | {
+            name: value for name, value in stored.items() if name in starting or name in others
+        }
 
     def save_weights(self, weights: dict[str, float], mode: str) -> None:
         for folder in dict.fromkeys((self.origin, self.folder)):

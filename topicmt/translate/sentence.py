@@ -8,6 +8,7 @@ import numpy as np
 
 from topicmt.corpus.sentences import UNKNOWN
 from topicmt.features.demands import ALONE, WITH_NEXT, Demands, no_demands
+from topicmt.features.options import Options
 from topicmt.native.jit import Array
 from topicmt.search.decoder import Input
 from topicmt.search.zones import Layout, layout_of
@@ -176,12 +177,22 @@ class Sentence:
             if word == UNKNOWN and not in_term and kind_of(token) and not value_of(token)
         ]
 
+    def written(self, options: Options, places: Array) -> Array:
+        """The ids of these words of the options, with the input's own in place of common tokens."""
+        origins = options.origins[places]
+        return np.where(origins >= 0, self.own_ids[origins.clip(0)], options.words[places])
+
+    def spelt(self, options: Options, places: Array) -> list[str]:
+        spell = self.model.target_vocabulary.word
+        pairs = zip(options.words[places].tolist(), options.origins[places].tolist(), strict=True)
+        return [spell(word) if origin < 0 else token_of(self.own[origin]) for word, origin in pairs]
+
     def target_ids(self, tokens: Iterable[str]) -> Array:
         """Words that the target vocabulary lacks get ids beyond it, which hold for this sentence."""
-        vocabulary, ids = self.model.target_vocabulary, []
+        vocabulary, ids = self.model.lm_vocabulary, []
         for token in map(str.lower, tokens) if self.model.caser and not self.tokenized else tokens:
             word = vocabulary.id_of(token)
             if word == UNKNOWN:
-                word = self._new_ids.setdefault(token, len(vocabulary) + len(self._new_ids))
+                word = self._new_ids.setdefault(token, vocabulary.size + len(self._new_ids))
             ids.append(word)
         return np.array(ids, np.int32)

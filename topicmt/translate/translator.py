@@ -15,7 +15,7 @@ import numpy as np
 from topicmt.errors import InputError
 from topicmt.native.jit import Array
 from topicmt.topics.inference import NO_TOPICS, Ranked, Topics
-from topicmt.translate.adapting import Adapter
+from topicmt.translate.adapting import ALONE, Adapter, Shared
 from topicmt.translate.glossary import Glossary, Terms
 from topicmt.translate.line import Line
 from topicmt.translate.model import Model
@@ -61,7 +61,6 @@ class _Engine(NamedTuple):
 
     model: Model
     mode: str
-    features: list[str]
     adapter: Adapter
 
 
@@ -69,9 +68,7 @@ def _engine_of(
     model: Model, adapt: str | None, beam: int | None, weights: dict[str, float] | None
 ) -> _Engine:
     mode = model.checked_mode(adapt)
-    features = list(model.starting_weights(mode))
-    values = np.array([weights[name] for name in features]) if weights else model.weights(mode)
-    return _Engine(model, mode, features, Adapter(model, mode, values, beam))
+    return _Engine(model, mode, Adapter(model, mode, weights or model.weights(mode), beam))
 
 
 class Translator:
@@ -193,7 +190,7 @@ class Translator:
         numbered = enumerate(lines, 1)
         if documents is None:
             return map_in_order(
-                lambda each: self._best(self._line(*each, tokenized), None, forced, nbest, explain),
+                lambda each: self._best(self._line(*each, tokenized), ALONE, forced, nbest, explain),
                 list(numbered) if isinstance(lines, Sized) else numbered,
                 self._threads,
             )
@@ -207,7 +204,7 @@ class Translator:
             if each and name is not None
         }
         return map_in_order(
-            lambda each: self._best(each[0], contexts.get(each[1]), forced, nbest, explain),
+            lambda each: self._best(each[0], contexts.get(each[1], ALONE), forced, nbest, explain),
             named,
             self._threads,
         )
@@ -228,10 +225,10 @@ class Translator:
         ]
 
     def _best(
-        self, line: Line, context: Ranked | None, forced: Topics | None, count: int, explain: bool
+        self, line: Line, context: Shared, forced: Topics | None, count: int, explain: bool
     ) -> list[Translation]:
         if not line.sentences:
-            return [Translation(line.join([]), 0.0, dict.fromkeys(self._engine.features, 0.0), {})]
+            return [Translation(line.join([]), 0.0, dict.fromkeys(self._engine.adapter.features, 0.0), {})]
         topics = [forced or self._engine.adapter.topics(sentence, context) for sentence in line.sentences]
         of_sentences = map(partial(self._candidates, count=count), line.sentences, topics)
         candidates = reduce(partial(_extended, count=count), of_sentences)
@@ -246,7 +243,7 @@ class Translator:
         for score, features, renderings in candidates:
             text, named = (
                 line.join(renderings),
-                dict(zip(self._engine.features, features.tolist(), strict=True)),
+                dict(zip(self._engine.adapter.features, features.tolist(), strict=True)),
             )
             parts = zip(renderings, line.starts, strict=True) if explain else ()
             phrases = [phrase for each, start in parts for phrase in each.phrases(start)]

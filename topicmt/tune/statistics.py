@@ -2,31 +2,24 @@
 
 import numpy as np
 
-from topicmt.features.options import Options
+from topicmt.corpus.sentences import Sentences, words_in
 from topicmt.native.grouping import new_map, slot_for
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
 from topicmt.native.jit import Array, kernel
-from topicmt.search.nbest import Derivations
 
 ORDERS = 4  # a row holds the matches of each order, then the n-grams of each order
 
 
 @kernel
-def _count_matches(
-    reference: Array, found: Derivations, options: Options, slots: Array, scratch: Array, statistics: Array
-) -> None:
-    words, used = scratch[0], scratch[1]
+def _count_matches(reference: Array, found: Sentences, slots: Array, used: Array, statistics: Array) -> None:
     for start in range(len(reference)):
         key = EMPTY_SEQUENCE
         for word in reference[start : start + ORDERS]:
             key = extend_key(key, word)
             slots[slot_for(slots, key, 0)].value += 1
     for row in range(len(statistics)):
-        length = 0
-        for chosen in found.options[found.offsets[row] : found.offsets[row + 1]]:
-            option = options.records[chosen]
-            for word in options.words[option.first_word : option.first_word + option.length]:
-                words[length], length = word, length + 1
+        words = words_in(found, row)
+        length = len(words)
         for slot in range(len(slots)):
             used[slot] = 0
         for start in range(length):
@@ -42,13 +35,10 @@ def _count_matches(
             statistics[row, ORDERS + order] = max(length - order, 0)
 
 
-def bleu_statistics(found: Derivations, options: Options, reference: Array) -> Array:
+def bleu_statistics(found: Sentences, reference: Array) -> Array:
     slots = new_map(ORDERS * len(reference) + 1)
-    longest = int(np.diff(found.offsets).max()) * int(options.records["length"][found.options].max())
-    statistics = np.zeros((len(found.scores), 2 * ORDERS), np.float32)
-    _count_matches(
-        reference, found, options, slots, np.empty((2, max(longest, len(slots))), np.int32), statistics
-    )
+    statistics = np.zeros((len(found.offsets) - 1, 2 * ORDERS), np.float32)
+    _count_matches(reference, found, slots, np.empty(len(slots), np.int32), statistics)
     return statistics
 
 

@@ -1,41 +1,45 @@
-"""Tuning: decode the dev set, merge its n-best lists, refit the weights, and again."""
+"""Tuning a model on a dev set: the weights of its search, of rescoring, and of its caser."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from topicmt.config import TuneSettings, load_config
+from topicmt.config import FeatureSettings, TuneSettings, load_config
 from topicmt.corpus.cleaning import read_evaluation_set
 from topicmt.corpus.files import Locations, reading_of
 from topicmt.corpus.formats.rows import Row
+from topicmt.corpus.sentences import Sentences, sentences_from
 from topicmt.errors import InputError
-from topicmt.native.grouping import ranges
+from topicmt.features.names import RESCORING_FEATURES, SPARSE
+from topicmt.features.options import Options
+from topicmt.features.sparse import keys_of
 from topicmt.native.jit import Array
+from topicmt.search.nbest import Derivations
 from topicmt.store.manifest import weights_file
-from topicmt.text.casing import first_word, true_case
+from topicmt.text.casing import with_true_case
 from topicmt.text.markup import without_markup
 from topicmt.text.tokenising import token_of
 from topicmt.topics.inference import Topics
-from topicmt.translate.adapting import Adapter
+from topicmt.translate.adapting import ALONE, Adapter, Shared
 from topicmt.translate.casing import CASING, Caser, starting_casing_weights
 from topicmt.translate.line import Line
 from topicmt.translate.model import Model
+from topicmt.translate.rescoring import RNN, Rescorer
 from topicmt.translate.sentence import Sentence
 from topicmt.translate.threads import checked_threads, map_in_order
 from topicmt.tune.expected_bleu import NbestList, fit_weights
-from topicmt.tune.statistics import ORDERS, bleu_statistics, log_bleu
+from topicmt.tune.rounds import LAST_TETHER_AND_SHARPNESS, Rounds, Tuned, Weights, token_bleu
+from topicmt.tune.sparse_lists import SparseList
+from topicmt.tune.statistics import bleu_statistics
 
 log = logging.getLogger(__name__)
 _MAX_DEV_TOKENS = 300  # longer sentences cost much and have n-best lists that hardly differ
-# From the first round to the last, the lists grow, so the fit may trust them more.
-_FIRST_TETHER_AND_SHARPNESS, _LAST_TETHER_AND_SHARPNESS = (1.0, 10), (0.03, 30)
-_WARM_TETHER_AND_SHARPNESS = (0.5, 20)
 _CASING_NBEST = 20
-Example = TypeVar("Example")
 
 
 class _Example(NamedTuple):
@@ -44,92 +48,111 @@ class _Example(NamedTuple):
     topics: Topics
 
 
-class Tuned(NamedTuple):
-    weights: dict[str, float]
-    bleu_by_round: list[float]  # on the model's tokens, so not comparable with `evaluate`
-
-
 def _reference(model: Model, text: str) -> list[str]:
-    tokens = [token_of(piece) for piece in model.split_target(text)]
-    if (first := first_word(tokens)) is not None:
-        tokens[first] = true_case(tokens[first], model.target_vocabulary.count_of)
-    return tokens
+    return with_true_case(list(map(token_of, model.split_target(text))), model.target_vocabulary.count_of)
 
 
 def _examples(model: Model, adapter: Adapter, rows: Sequence[Row]) -> list[_Example]:
-    examples = []
+    pairs, documents = [], defaultdict[str, list[Sentence]](list)
     for row in rows:
         if 0 < len(model.split_source(row.source)) <= _MAX_DEV_TOKENS:
             reference = _reference(model, without_markup(row.target).text)
             for sentence in Line(model, row.source, whole=True).sentences if reference else ():
-                examples.append(_Example(sentence, sentence.target_ids(reference), adapter.topics(sentence)))
-    if not examples:
+                pairs.append((sentence, sentence.target_ids(reference), row.doc_id or ""))
+                documents[row.doc_id or ""].append(sentence)
+    if not pairs:
         raise InputError(f"The dev set has no pair of 1 to {_MAX_DEV_TOKENS} tokens to tune on.")
-    return examples
+    # Of a document's context, only what a bias LM of whole documents needs.
+    contexts = {
+        name: Shared(related=adapter.context(each).related) for name, each in documents.items() if name
+    }
+    return [
+        _Example(sentence, reference, adapter.topics(sentence, contexts.get(name, ALONE)))
+        for sentence, reference, name in pairs
+    ]
 
 
-def _decode(adapter: Adapter, size: int, example: _Example) -> NbestList:
-    found, options = adapter.decode(example.sentence, example.topics, size)
-    chosen = options.records[found.options]
-    places = ranges(chosen["first_word"], chosen["length"])
-    filled = places[options.origins[places] >= 0]
-    options.words[filled] = example.sentence.own_ids[options.origins[filled]]
-    return NbestList(found.features, bleu_statistics(found, options, example.reference))
+def _each(function: Callable[[Any], NbestList], examples: list[Any]) -> list[NbestList]:
+    return list(map_in_order(function, examples, checked_threads(None)))
 
 
-def _tune(
-    starting: dict[str, float],
-    decoder_for: Callable[[Array], Callable[[Example], NbestList]],
-    examples: list[Example],
-    reference_length: int,
-    settings: TuneSettings,
-    is_warm: bool = False,
-) -> Tuned:
-    weights = np.array(list(starting.values()))
-    if settings.seed and not is_warm:
-        weights *= np.random.default_rng(settings.seed).lognormal(0, 0.2, len(weights))
-    schedule = np.geomspace(_FIRST_TETHER_AND_SHARPNESS, _LAST_TETHER_AND_SHARPNESS, settings.rounds)
-    schedule = np.array([_WARM_TETHER_AND_SHARPNESS]) if is_warm else schedule
-    merged: list[NbestList] = []
-    tried: list[tuple[float, Array]] = []
-    for number in range(len(schedule) + 1):
-        lists = list(map_in_order(decoder_for(weights), examples, checked_threads(None)))
-        totals = np.array([each.statistics[0] for each in lists], np.float64).sum(axis=0)
-        bleu, length = 100 * np.exp(log_bleu(totals, reference_length)[0]), totals[ORDERS] / reference_length
-        tried.append((bleu, weights))
-        log.info(f"tune: round {number}, token BLEU {bleu:.2f}, length {length:.3f}")
-        if number == len(schedule):
-            break
-        merged = [old.merged(new) for old, new in zip(merged, lists, strict=True)] if merged else lists
-        weights = fit_weights(merged, reference_length, weights, *schedule[number])
-    best = dict(zip(starting, max(tried, key=lambda attempt: attempt[0])[1].tolist(), strict=True))
-    return Tuned(best, [round(bleu, 2) for bleu, _ in tried])
+def _statistics(example: _Example, found: Derivations, options: Options) -> Array:
+    places = found.places(options)
+    return bleu_statistics(
+        places._replace(words=example.sentence.written(options, places.words)), example.reference
+    )
+
+
+def _search(adapter: Adapter, size: int, example: _Example) -> NbestList:
+    found, options = adapter.search(example.sentence, example.topics, size)
+    extras, sparse = example.sentence.model.extras, None
+    if extras and SPARSE in adapter.features:
+        found.features[:, adapter.features.index(SPARSE)] = 0
+        used, rules = np.unique(found.options, return_inverse=True)
+        keys = keys_of(extras.sparse(example.sentence.words), options, used)
+        sparse = SparseList(Sentences(rules, found.offsets), keys)
+    return NbestList(found.features, _statistics(example, found, options), sparse)
+
+
+def _rescore(adapter: Adapter, size: int, example: _Example) -> NbestList:
+    """The search's score is the first feature."""
+    found, options = adapter.search(example.sentence, example.topics, size)
+    features = np.column_stack([found.scores, adapter.rescoring_features(example.sentence, found, options)])
+    return NbestList(features.astype(np.float32), _statistics(example, found, options))
+
+
+def _perplexities(rescorer: Rescorer, examples: list[_Example]) -> dict[str, float]:
+    scores, words = np.zeros(2), 0
+    for sentence, reference, _ in examples:
+        as_trained = dict(zip(sentence.own_ids.tolist(), sentence.input.demands.words.tolist(), strict=True))
+        text = sentences_from([[as_trained.get(word, word) for word in reference.tolist()]])
+        scores, words = scores + np.ravel(rescorer.log_probabilities(text)), words + len(reference) + 1
+    return dict(zip(("ngram", "interpolated"), np.exp(-scores / words).round(2).tolist(), strict=True))
+
+
+def _with_rescoring(rescorer: Rescorer, adapter: Adapter, examples: list[_Example], searched: Tuned) -> Tuned:
+    """One more list of each sentence, since rescoring does not change what the search finds."""
+    lists = _each(partial(_rescore, adapter, rescorer.nbest), examples)
+    length, start = (
+        sum(len(each.reference) for each in examples),
+        [searched.weights[name] for name in rescorer.names],
+    )
+    fitted = fit_weights(lists, length, np.array([1, *start]), *LAST_TETHER_AND_SHARPNESS)[0]
+    fitted = fitted / fitted[0] if fitted[0] > 0 else np.array([1, *start])
+    bleu, ratio = token_bleu([each.statistics[(each.features @ fitted).argmax()] for each in lists], length)
+    log.info(f"tune: rescored, token BLEU {bleu:.2f}, length {ratio:.3f}")
+    perplexities = _perplexities(rescorer, examples) if RNN in rescorer.names else None
+    if perplexities:
+        log.info("tune: perplexity {ngram} by n-grams, {interpolated} with the RNN".format_map(perplexities))
+    weights = searched.weights | dict(zip(rescorer.names, fitted[1:].tolist(), strict=True))
+    return Tuned(weights, [*searched.bleu_by_round, round(bleu, 2)], perplexities)
 
 
 def tune_weights(
     model: Model, rows: Sequence[Row], settings: TuneSettings, mode: str, earlier: Model | None = None
 ) -> Tuned:
-    """Tune sentence by sentence, and give the weights that decoded the dev set best.
+    """Tune sentence by sentence, from the starting weights or from an `earlier` model's."""
+    starting = earlier.weights(mode) if earlier else model.starting_weights(mode)
+    rescoring = {name: starting.pop(name) for name in RESCORING_FEATURES if name in starting}
+    examples = _examples(model, Adapter(model, mode, starting | rescoring), rows)
 
-    From an `earlier` model's weights, one round does.
-    """
-    starting = model.starting_weights(mode)
-    if earlier:
-        starting = dict(zip(starting, earlier.weights(mode).tolist(), strict=True))
-    examples = _examples(model, Adapter(model, mode, np.array(list(starting.values()))), rows)
-    return _tune(
-        starting,
-        lambda weights: partial(_decode, Adapter(model, mode, weights), settings.nbest),
-        examples,
-        sum(len(example.reference) for example in examples),
-        settings,
-        earlier is not None,
-    )
+    def decode(weights: Weights) -> list[NbestList]:
+        return _each(partial(_search, Adapter(model, mode, weights | rescoring), settings.nbest), examples)
+
+    sparse = None
+    if model.extras and SPARSE in starting:
+        sparse = model.extras.sparse_names, FeatureSettings(**model.manifest["config"]["features"])
+    rounds = Rounds(decode, sum(len(example.reference) for example in examples), sparse)
+    tuned = rounds.run(starting, settings, earlier is not None)
+    tuned = tuned._replace(weights=model.starting_weights(mode) | rescoring | tuned.weights)
+    if not model.rescorer:
+        return tuned
+    return _with_rescoring(model.rescorer, Adapter(model, mode, tuned.weights), examples, tuned)
 
 
 def _recase(caser: Caser, example: tuple[Array, Array]) -> NbestList:
     found, options = caser.decode(example[0], _CASING_NBEST)
-    return NbestList(found.features, bleu_statistics(found, options, example[1]))
+    return NbestList(found.features, bleu_statistics(found.places(options).mapped(options.words), example[1]))
 
 
 def tune_caser(model: Model, rows: Sequence[Row], settings: TuneSettings) -> Tuned:
@@ -139,13 +162,11 @@ def tune_caser(model: Model, rows: Sequence[Row], settings: TuneSettings) -> Tun
     for tokens in filter(None, (_reference(model, row.target)[:_MAX_DEV_TOKENS] for row in rows)):
         lowered = np.array([find(token.lower()) for token in tokens], np.int32)
         examples.append((lowered, np.array(list(map(find, tokens)), np.int32)))
-    return _tune(
-        starting_casing_weights("translation"),
-        lambda weights: partial(_recase, caser.with_weights(weights)),
-        examples,
+    rounds = Rounds(
+        lambda weights: _each(partial(_recase, caser.with_weights(weights)), examples),
         sum(len(cased) for _, cased in examples),
-        settings,
     )
+    return rounds.run(starting_casing_weights("translation"), settings)
 
 
 def settings_for(model: Model, seed: int | None) -> TuneSettings:

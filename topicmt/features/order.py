@@ -1,0 +1,71 @@
+"""A sentence's scores for the order of its words: for each jump, and for each pair. Any search can ask."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from topicmt.features.options import Options, position_of, source_length
+from topicmt.features.order_network import REACH
+from topicmt.native.intrinsics import trailing_zeros
+from topicmt.native.jit import Array, float32, inline, kernel
+from topicmt.rules.table import links_of
+
+JUMP_FEATURES = ("jump_from", "jump_to", "jump_size", "jump_network")
+JUMP_FEATURE_COUNT = len(JUMP_FEATURES)
+
+
+class Order(NamedTuple):
+    """An array that is not used has no positions."""
+
+    jumps: Array  # [position left + 1, jump + REACH, feature]
+    regrets: Array  # [word, distance + REACH]: that of its going before all the words short of that distance
+
+
+NO_ORDER = Order(np.zeros((0, 0, JUMP_FEATURE_COUNT), np.float32), np.zeros((0, 0), np.float32))
+
+
+def order_of(jumps: dict[str, Array], regrets: Array | None) -> Order:
+    order = NO_ORDER
+    if jumps:
+        order = order._replace(
+            jumps=np.zeros((*next(iter(jumps.values())).shape, JUMP_FEATURE_COUNT), np.float32)
+        )
+        for name, scores in jumps.items():
+            order.jumps[..., JUMP_FEATURES.index(name)] = scores
+    if regrets is not None:
+        order = order._replace(regrets=np.zeros((len(regrets), 2 * REACH + 2), np.float32))
+        regrets.cumsum(axis=1, out=order.regrets[:, 1:])
+    return order
+
+
+@inline
+def score_jump(order: Order, feature: int, left: int, entered: int) -> float:
+    return order.jumps[left + 1, min(max(entered - left, -REACH), REACH) + REACH, feature]
+
+
+@inline
+def score_before(order: Order, word: int, start: int, end: int) -> float:
+    """Of translating a word before those of a span. It is 0 if that is the likelier order for them all."""
+    first, last = (
+        min(max(start - word + REACH, 0), 2 * REACH + 1),
+        min(max(end - word + REACH, 0), 2 * REACH + 1),
+    )
+    return float32(order.regrets[word, first] - order.regrets[word, last])
+
+
+@kernel
+def add_pairs(order: Order, column: int, options: Options, rows: Array) -> None:
+    """The pairs within each option, by their first links. An unlinked word stays with the word before it."""
+    for row in rows:
+        option, place = options.records[row], 0
+        for left in range(source_length(option)):
+            links = links_of(option.shape, left)
+            place = other = trailing_zeros(links) if links else place
+            for right in range(left + 1, source_length(option)):
+                links = links_of(option.shape, right)
+                other = trailing_zeros(links) if links else other
+                first, second = (left, right) if place <= other else (right, left)
+                later = position_of(option, second)
+                options.features[row, column] += score_before(
+                    order, position_of(option, first), later, later + 1
+                )

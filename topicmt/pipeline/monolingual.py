@@ -1,0 +1,208 @@
+"""Stage 1c: monolingual target text, tokenised, and then numbered as the corpus's target side is."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from topicmt.corpus.encoding import (
+    LocalText,
+    encode_globally,
+    encode_locally,
+    ids_in,
+    merge_vocabularies,
+    true_case_ids,
+)
+from topicmt.corpus.extended_vocabulary import ExtendedVocabulary
+from topicmt.corpus.files import CorpusFile
+from topicmt.corpus.formats.rows import Reading, Row
+from topicmt.corpus.sentences import FIRST_WORD, UNKNOWN, Sentences, concatenated
+from topicmt.corpus.tables import read_column, read_table, write_table
+from topicmt.corpus.target_files import read_mono
+from topicmt.corpus.vocabulary import Vocabulary
+from topicmt.errors import InputError
+from topicmt.fingerprint import text_key
+from topicmt.native.jit import Array
+from topicmt.pipeline.ingest import Corpus, shard_count
+from topicmt.pipeline.spark import Spark
+from topicmt.pipeline.stages import Stage, part_of
+from topicmt.store.arrays import load_array, load_arrays, save_arrays
+from topicmt.store.locations import remove
+from topicmt.text.boundaries import sentence_ends
+from topicmt.text.sharing import A_NAME, kind_of
+from topicmt.text.tokenising import MAX_LINE_CHARACTERS, Splitting, Tokeniser, splitter
+
+_RAW = pa.schema([("text", pa.large_string()), ("document", pa.uint64())])
+_PIECE_CHARACTERS, _SHARD_WORDS, _FILES_PER_TASK = 2_000_000, 2_000_000, 100
+
+
+class Unseen(NamedTuple):
+    """What dev and test sets keep out of the monolingual text and the retrieval collection."""
+
+    documents: list[int]
+    sentences: list[int]
+
+
+def _sentences(split: Tokeniser, text: str) -> Iterator[list[str]]:
+    for start in range(0, len(text), MAX_LINE_CHARACTERS):
+        pieces = split(text[start : start + MAX_LINE_CHARACTERS])
+        bounds = pairwise([0, *sentence_ends(pieces, lambda _: False)])
+        yield from (pieces[first:end] for first, end in bounds if first < end)
+
+
+def _sentence_key(pieces: list[str]) -> int:
+    return text_key("".join(pieces).strip())
+
+
+def unseen_in(rows: list[Row], split: Tokeniser) -> Unseen:
+    sentences = {_sentence_key(each) for row in rows for each in _sentences(split, row.target)}
+    return Unseen(sorted({text_key(row.doc_id) for row in rows if row.doc_id}), sorted(sentences))
+
+
+def _texts(file: CorpusFile, reading: Reading) -> Iterator[tuple[str, int]]:
+    """A plain file's name is its doc_id, as for --documents."""
+    name = file.paths[0].name.removesuffix(".gz").removesuffix(".txt")
+    return ((row.source, text_key(row.doc_id or name)) for row in read_mono(file, reading))
+
+
+def _read(folder: Path, reading: Reading, batch: tuple[int, list[CorpusFile]]) -> list[str]:
+    pieces: list[str] = []
+    texts = chain.from_iterable(_texts(file, reading) for file in batch[1])
+    for first in texts:
+        rows, size = [first], len(first[0])
+        while size < _PIECE_CHARACTERS and (row := next(texts, None)):
+            rows.append(row)
+            size += len(row[0])
+        pieces.append(f"{batch[0]:05}-{len(pieces):05}")
+        write_table(folder / "raw" / pieces[-1], pa.table(list(zip(*rows, strict=True)), schema=_RAW), _RAW)
+    return pieces
+
+
+def _tokenise(folder: Path, language: str, splitting: Splitting, unseen: Unseen, piece: str) -> Counter[str]:
+    split, table = splitter(language, False, splitting), read_table(folder / "raw" / piece)
+    unseen_documents, unseen_sentences = map(set, unseen)
+    sentences, documents, left_out = [], [], 0
+    for text, document in zip(*(column.to_pylist() for column in table.columns), strict=True):
+        for sentence in _sentences(split, text):
+            if document in unseen_documents or _sentence_key(sentence) in unseen_sentences:
+                left_out += 1
+            else:
+                sentences.append(sentence)
+                documents.append(document)
+    encode_locally(sentences).save(folder / piece)
+    save_arrays(folder / piece / "documents", keys=np.array(documents, np.uint64))
+    return Counter(words=sum(map(len, sentences)), left_out=left_out)
+
+
+def tokenise_mono(
+    spark: Spark,
+    folder: Path,
+    files: list[CorpusFile],
+    checksums: Any,
+    reading: Reading,
+    splitting: Splitting,
+    unseen: Unseen,
+) -> dict[str, Any]:
+    """`checksums` are the files': they tie this stage's address to their content."""
+    step = 1 + len(files) // _FILES_PER_TASK
+    batches = [files[at : at + step] for at in range(0, len(files), step)]
+    pieces = list(chain.from_iterable(spark.map(_read, list(enumerate(batches)), folder, reading)))
+    counts = spark.map(_tokenise, pieces, folder, reading.target, splitting, unseen)
+    remove(folder / "raw")
+    totals = sum(counts, Counter())
+    if not totals["words"]:
+        cause = "only text of the dev or test set" if totals["left_out"] else "no text"
+        raise InputError(f"--mono has {cause}: {files[0].paths[0]}.")
+    filled = [piece for piece, each in zip(pieces, counts, strict=True) if each["words"]]
+    return {"pieces": filled, "words": totals["words"], "left_out": totals["left_out"]}
+
+
+def _count_shared(corpus: Corpus, shard: int) -> tuple[Array, Array]:
+    """How often each target word was written, and how often a common token took its place."""
+    written, shared = corpus.text(shard, "target_written"), corpus.text(shard, "shared_target")
+    places, size = written.offsets[shared.sentence_of_word()] + shared.words, len(corpus.vocabulary("target"))
+    return np.bincount(written.words, minlength=size), np.bincount(written.words[places], minlength=size)
+
+
+def _number_words(folder: Path, corpus: Corpus, tokenised: Stage, shares: bool, lower_cased: bool) -> None:
+    """With no source to compare, a word is shared if it mostly was in the corpus, or else by its kind."""
+    target = corpus.vocabulary("target")
+    pieces = (
+        Vocabulary.load(tokenised.folder / piece / "vocabulary") for piece in tokenised.summary["pieces"]
+    )
+    written = merge_vocabularies(chain([target], pieces))
+    written.save(folder / "written")
+    words = written.words()[FIRST_WORD:]
+    uses, shared = (
+        each[ids_in(target, words)] for each in load_arrays(folder / "shared", ("uses", "shared"))
+    )
+    forms = [word.lower() for word in words] if lower_cased else list(words)
+    for at in np.flatnonzero((2 * shared > uses) | (uses == 0)).tolist() if shares else ():
+        if (kind := kind_of(words[at])) and (kind != A_NAME or uses[at]):
+            forms[at] = kind
+    ids = ids_in(target, forms)
+    extra = Vocabulary.of(sorted({form for form, found in zip(forms, ids, strict=True) if found == UNKNOWN}))
+    ids = np.where(ids == UNKNOWN, len(target) + ids_in(extra, forms) - FIRST_WORD, ids)
+    extra.counts[FIRST_WORD:] = np.bincount(ids, written.counts[FIRST_WORD:], len(target))[len(target) :]
+    extra.save(folder / "mono_vocabulary")
+    save_arrays(folder / "ids", first=true_case_ids(written), trained=np.r_[:FIRST_WORD, ids])
+
+
+def _write_shard(folder: Path, tokenised: Stage, shards: int, shard: int) -> None:
+    names = np.array_split(tokenised.summary["pieces"], shards)[shard]
+    pieces, written = [tokenised.folder / str(name) for name in names], Vocabulary.load(folder / "written")
+    first, trained = load_arrays(folder / "ids", ("first", "trained"))
+    text = concatenated([encode_globally(LocalText.load(piece), written, first) for piece in pieces])
+    documents = np.concatenate([load_array(piece / "documents", "keys") for piece in pieces])
+    save_arrays(part_of(folder, "text", shard), **text.mapped(trained)._asdict(), documents=documents)
+
+
+def ingest_mono(
+    spark: Spark, folder: Path, corpus: Corpus, tokenised: Stage, shares: bool, lower_cased: bool
+) -> dict[str, Any]:
+    uses, shared = spark.sum(_count_shared, corpus.shards, corpus)
+    save_arrays(folder / "shared", uses=uses, shared=shared)
+    shards = min(shard_count(tokenised.summary["words"], _SHARD_WORDS), len(tokenised.summary["pieces"]))
+    spark.aside(_number_words, shards + len(corpus.shards), folder, corpus, tokenised, shares, lower_cased)
+    spark.map(_write_shard, range(shards), folder, tokenised, shards)
+    return {"shards": shards} | {name: tokenised.summary[name] for name in ("words", "left_out")}
+
+
+class TargetText(NamedTuple):
+    """All text in the target language: the corpus's shards, then those of any monolingual text."""
+
+    corpus: Corpus
+    mono: Stage | None = None
+
+    @property
+    def shards(self) -> range:
+        return range(len(self.corpus.shards) + (self.mono.summary["shards"] if self.mono else 0))
+
+    @property
+    def words(self) -> int:
+        own = self.corpus.before(len(self.corpus.shards), "target")
+        return own + (self.mono.summary["words"] if self.mono else 0)
+
+    def _of_mono(self, shard: int, *names: str) -> list[Array]:
+        assert self.mono
+        return list(
+            map(np.array, load_arrays(self.mono.part("text", shard - len(self.corpus.shards)), names))
+        )
+
+    def text(self, shard: int) -> Sentences:
+        if shard in self.corpus.shards:
+            return self.corpus.text(shard, "target")
+        return Sentences(*self._of_mono(shard, *Sentences._fields))
+
+    def documents(self, shard: int) -> Array:
+        if shard in self.corpus.shards:
+            return read_column(self.corpus.path(shard), "document")
+        return self._of_mono(shard, "documents")[0]
+
+    def vocabulary(self) -> ExtendedVocabulary:
+        extra = Vocabulary.load(self.mono.folder / "mono_vocabulary") if self.mono else Vocabulary.of([])
+        return ExtendedVocabulary(self.corpus.vocabulary("target"), extra)
