@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTHON_VERSIONS := >=3.11,<3.13
 UV := .venv/uv/bin/uv
 INSTALL = $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
-EXTRAS := ja kenlm dev
+EXTRAS := ja kenlm syntax dev
 # Left out of the lock file and to pip, whose settings choose between its builds for CPUs and for GPUs.
 TORCH := torch==2.13.0
 
@@ -13,14 +13,14 @@ TORCH := torch==2.13.0
 demo: install
 	$(BIN)/python examples/demo.py build/demo
 
-test: .venv/has-extras java
+test: .venv/has-extras .venv/parser java
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
-test-cluster: .venv/has-extras .venv/spark-3.5 .venv/seaweedfs java
+test-cluster: .venv/has-extras .venv/parser .venv/spark-3.5 .venv/seaweedfs java
 	$(BIN)/pytest -m cluster tests/cluster
 	PYTHONPATH=$(CURDIR)/.venv/spark-3.5 $(BIN)/pytest -m '' tests/pipeline tests/cluster/test_standalone.py -k 'not killed'
 
@@ -58,6 +58,15 @@ GET_JAVA = $(if $(CONDA),\
 	$(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq --yes default-jre-headless)
 java: .venv/has-package
 	@$(HAS_JAVA) || { echo "Installing Java"; $(GET_JAVA); }
+
+.venv/parser: | .venv/has-extras
+ifeq ($(CONDA),)
+	$(BIN)/python -m spacy download en_core_web_sm && mkdir $@
+else
+	$(CONDA) create --quiet --yes --no-deps --prefix $(CURDIR)/$@ --override-channels --channel conda-forge \
+		spacy-model-en_core_web_sm=3.8.0
+	echo $(CURDIR)/$@ >$$(echo .venv/lib/python*/site-packages)/parser.pth
+endif
 
 .venv/spark-3.5: | .venv/has-package
 	$(UV) pip install --quiet --python $(BIN)/python --target $@.new 'pyspark==3.5.*' && mv $@.new $@

@@ -49,6 +49,24 @@ def translator(trained):
     return topicmt.Translator.load(trained.model)
 
 
+@pytest.fixture(scope="session")
+def grammars(trained, tmp_path_factory):
+    """A toy model of each grammar that has gaps."""
+    folder = tmp_path_factory.mktemp("grammars")
+    parses = toy.write_conllu(folder / "train.conllu", [row["en"] for row in trained.rows])
+    return {
+        grammar: topicmt.train(
+            **trained.arguments
+            | {
+                "settings": trained.arguments["settings"]
+                | {"rules.grammar": grammar, "syntax.parses": str(parses), "tune.rounds": 2}
+            },
+            out=folder / grammar,
+        )
+        for grammar in ("hierarchical", "dependency")
+    }
+
+
 @pytest.fixture
 def command():
     def run(*arguments, text="", **options):

@@ -66,3 +66,26 @@ def write_tsv(path, rows):
 def write_lines(path, lines):
     path.write_text("".join(line + "\n" for line in lines), encoding="utf-8")
     return path
+
+
+def parsed(sentence):
+    """Each token of an English sentence with its tag and head. Its brackets stay on their numeral."""
+    tokens = sentence.replace(".", " .").split()
+    nouns = [at for at, token in enumerate(tokens) if any(token in each.values() for each in NOUNS.values())]
+    verb = next(at for at, token in enumerate(tokens) if token in VERBS.values())
+    for at, token in enumerate(tokens):
+        if at == verb:
+            yield token, "VERB", -1
+        elif at in nouns or token == ".":
+            yield token, "NOUN" if at in nouns else "PUNCT", verb
+        else:
+            yield token, "ADJ" if token.isalpha() else "NUM", nouns[at > verb]
+
+
+def write_conllu(path, sentences):
+    lines = []
+    for sentence in sentences:
+        for at, (token, tag, head) in enumerate(parsed(sentence), 1):
+            lines.append(f"{at}\t{token}\t_\t{tag}\t_\t_\t{head + 1}\t_\t_\t_")
+        lines.append("")
+    return write_lines(path, lines)

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationErro
 from topicmt.errors import InputError
 
 KEPT_VERSIONS = 3
+_LONGEST_SPAN = 28  # its gaps must fit in 31 bits
 _RECIPE_FOLDERS = Path(__file__).with_name("recipes"), Path(__file__).parent.with_name("conf")
 
 
@@ -75,12 +76,25 @@ class AlignSettings(_Section):
 
 
 class RuleSettings(_Section):
+    grammar: Literal["phrase", "hierarchical", "dependency"] = "phrase"
+    """Phrase pairs; also rules with gaps, for a chart search; or those of both that are dependency trees."""
     max_length: int = Field(default=7, ge=1, le=7)
     """The most tokens on a side of a phrase pair."""
     per_source: int = Field(default=40, ge=1)
     """The most translations kept for a source phrase."""
     max_loose_length: int = Field(default=2, ge=1, le=7)
     """A longer source phrase seen only once keeps only the rule whose four end words are all linked."""
+    max_span: int = Field(default=12, ge=2, le=_LONGEST_SPAN)
+    """Rules with gaps are made from phrase pairs of up to this many source words."""
+    min_gapped_count: int = Field(default=2, ge=1)
+    """A rule with gaps is kept only if it was seen this often."""
+
+
+class SyntaxSettings(_Section):
+    parser: str = "en_core_web_sm"
+    """The spaCy pipeline that parses the target side for a dependency grammar. Needs the extra [syntax]."""
+    parses: str | None = None
+    """Or a CoNLL-U file, or a folder of them, with a sentence for each target side."""
 
 
 class LmSettings(_Section):
@@ -175,9 +189,11 @@ class RescoringSettings(_Section):
 
 class SearchSettings(_Section):
     beam: int = Field(default=80, ge=1, le=100_000)
-    """Hypotheses kept for each number of words covered."""
+    """Hypotheses kept for each number of words covered or, in a chart search, tried for each span."""
     distortion_limit: int | None = Field(default=None, ge=0, le=40)
     """The longest jump, in source words. By default it follows from the corpus's word links."""
+    max_span: int = Field(default=20, ge=7, le=_LONGEST_SPAN)
+    """In a chart search, in place of that limit: the most source words that are reordered together."""
     options: int = Field(default=20, ge=1, le=1000)
     """The most translations tried for a source phrase."""
 
@@ -228,6 +244,15 @@ class Weights(_Section):
     word_order: float = 0.8
     joint_network: float = 0.25
     sparse: float = Field(default=1.0, ge=1, le=1)
+    gaps: float = 0.0
+    crossing_gaps: float = 0.0
+    swapped_gaps: float = 0.0
+    glue: float = 0.0
+    inversion: float = -0.5
+    glue_leftward: float = 0.0
+    glue_rightward: float = 0.0
+    dependency_lm: float = 0.1
+    label_mismatch: float = -0.2
     bias_lm: float = 0.1
     topic_rule: float = 0.05
     topic_seen: float = 0.2
@@ -252,6 +277,7 @@ class Config(_Section):
     adapt: AdaptSettings = AdaptSettings()
     align: AlignSettings = AlignSettings()
     rules: RuleSettings = RuleSettings()
+    syntax: SyntaxSettings = SyntaxSettings()
     lm: LmSettings = LmSettings()
     bias: BiasSettings = BiasSettings()
     context: ContextSettings = ContextSettings()
@@ -378,7 +404,8 @@ def load_retraining(file: str | PathLike[str]) -> tuple[RetrainSettings, Config]
         name: list(map(anchored, [each] if isinstance(each, str) else each))
         for name, each in (("corpus", job.corpus), ("mono", job.mono))
     }
-    kenlm = load_config(file).rescoring.kenlm
+    config = load_config(file)
+    files = {"rescoring.kenlm": config.rescoring.kenlm, "syntax.parses": config.syntax.parses}
     return job.model_copy(update=paths | lists), load_config(
-        file, {"rescoring.kenlm": kenlm and anchored(kenlm)}
+        file, {key: path and anchored(path) for key, path in files.items()}
     )

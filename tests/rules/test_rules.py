@@ -1,55 +1,19 @@
 import math
-import random
 from collections import Counter
 from itertools import product
 
 import numpy as np
 import pytest
 
-from topicmt.align.lexicon import Lexicon, count_links, lexical_weights, words_of
-from topicmt.align.links import LINK, Links
+from tests.rules.aligned import PAIRS, aligned_text
 from topicmt.config import RuleSettings
-from topicmt.corpus.sentences import sentences_from
-from topicmt.native.grouping import offsets_of
 from topicmt.native.hashing import Table
 from topicmt.rules.counting import count_rules, source_index
-from topicmt.rules.extraction import AlignedText, Side, extract_phrases
-from topicmt.rules.table import DISCONTINUOUS, MONOTONE, SWAP, RuleTable, match_phrases
+from topicmt.rules.extraction import extract_phrases
+from topicmt.rules.matching import match_phrases
+from topicmt.rules.table import DISCONTINUOUS, LEXICAL_STEP, MONOTONE, SWAP, RuleTable
 
 MAX_LENGTH = 4
-
-
-def random_pairs(count):
-    chance = random.Random(0)
-    for _ in range(count):
-        source, target = ([chance.randrange(3, 8) for _ in range(chance.randrange(1, 9))] for _ in range(2))
-        yield (
-            source,
-            target,
-            sorted({(chance.randrange(len(source)), chance.randrange(len(target))) for _ in source[1:]}),
-        )
-
-
-PAIRS = list(random_pairs(200))
-
-
-def aligned_text(pairs):
-    source, target = (sentences_from([pair[side] for pair in pairs]) for side in range(2))
-    links = Links(
-        np.array([link for pair in pairs for link in pair[2]], LINK),
-        offsets_of([len(pair[2]) for pair in pairs]),
-    )
-    counted = np.sort(count_links(source, target, links, np.zeros(len(pairs), np.uint16)), order="key")
-    totals = (np.bincount(words, counted["count"]) for words in words_of(counted["key"]))
-    weights = lexical_weights(source, target, links, Lexicon(counted["key"], counted["count"], *totals))
-    clusters = np.arange(len(pairs), dtype=np.uint16) % 3
-    return AlignedText(
-        Side(source, weights[0], 0),
-        Side(target, weights[1], 0),
-        np.ones(len(target.words), bool),
-        links,
-        clusters,
-    )
 
 
 def consistent_boxes(source, target, links):
@@ -90,9 +54,9 @@ def test_instances_are_the_consistent_boxes_with_their_links_and_lexical_weights
     instances["shape"] &= 2**56 - 1
     boxes = instances[["source_start", "target_start", "source_length", "target_length", "shape"]].tolist()
     assert len(boxes) == len(expected)
-    assert dict(zip(boxes, instances["target_lexical"].tolist(), strict=True)) == pytest.approx(
-        expected, abs=1e-4
-    )
+    assert dict(
+        zip(boxes, (instances["target_lexical"] * LEXICAL_STEP).tolist(), strict=True)
+    ) == pytest.approx(expected, abs=-LEXICAL_STEP * 0.51)
 
 
 def test_orientations_look_at_whole_blocks():

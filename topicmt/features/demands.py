@@ -9,9 +9,19 @@ import numpy as np
 
 from topicmt.align.lexicon import Lexicon
 from topicmt.corpus.common_tokens import TARGET_WORD
-from topicmt.features.options import BACKWARD, COPIED, COPY, PHRASES, TERM, WORDS, Options
+from topicmt.features.options import (
+    BACKWARD,
+    COPIED,
+    COPY,
+    PHRASES,
+    TERM,
+    WORDS,
+    Options,
+    position_of,
+    source_length,
+)
 from topicmt.native.jit import Array, Record, inline, int64, kernel
-from topicmt.rules.table import ORIENTATIONS, links_of
+from topicmt.rules.table import MOST_SOURCE_SYMBOLS, ORIENTATIONS, links_of
 from topicmt.topics.cluster_counts import first_at_least
 
 NO_ORIGIN, _ITS_OWN = -1, -2  # the latter for a numeral that the rule has as it is
@@ -135,8 +145,23 @@ def _keeps_values(checks: Checks, places: Array, shape: int, words: Array, origi
 
 
 @inline
-def _meets(demands: Demands, checks: Checks, is_checked: bool, option: Record, options: Options) -> bool:
-    places = demands.places[option.start : option.end]
+def _gather(demands: Demands, option: Record, places: Array) -> bool:
+    """The places of a rule with gaps. Returns whether none is such that a gap must not displace it."""
+    for at in range(len(places)):
+        places[at] = demands.places[position_of(option, at)]
+        place = places[at]
+        if place.term_end or place.is_ordered or (place.holds_labels and links_of(option.shape, at) == 0):
+            return False
+    return True
+
+
+@inline
+def _meets(
+    demands: Demands, checks: Checks, is_checked: bool, option: Record, options: Options, spare: Array
+) -> bool:
+    places = spare[: source_length(option)] if option.gaps else demands.places[option.start : option.end]
+    if option.gaps and not _gather(demands, option, places):
+        return False
     if places[0].length == 0 or places[len(places) - 1].term_end > option.end:
         return False
     if places[0].term_end == option.end:  # the term has an option of its own
@@ -152,17 +177,23 @@ def _meets(demands: Demands, checks: Checks, is_checked: bool, option: Record, o
 
 
 @kernel
-def keep_admissible(demands: Demands, checks: Checks, is_checked: bool, options: Options, count: int) -> int:
-    """Move the options that meet the demands to the front. Returns how many there are."""
+def _keep(
+    demands: Demands, checks: Checks, is_checked: bool, options: Options, count: int, spare: Array
+) -> int:
     kept = 0
     for row in range(count):
-        if _meets(demands, checks, is_checked, options.records[row], options):
+        if _meets(demands, checks, is_checked, options.records[row], options, spare):
             if kept < row:
                 options.records[kept] = options.records[row]
                 for feature in range(options.features.shape[1]):
                     options.features[kept, feature] = options.features[row, feature]
             kept += 1
     return kept
+
+
+def keep_admissible(demands: Demands, checks: Checks, is_checked: bool, options: Options, count: int) -> int:
+    """Move the options that meet the demands to the front. Returns how many there are."""
+    return _keep(demands, checks, is_checked, options, count, np.empty(MOST_SOURCE_SYMBOLS, PLACE))
 
 
 @kernel
@@ -175,12 +206,12 @@ def add_own_options(demands: Demands, options: Options, count: int, orientation_
         while row < len(rules) and rules[row].start < position:
             row += 1
         has_rule = row < len(rules) and rules[row].start == position and rules[row].end == position + 1
-        if has_rule or place.length == 0:
+        if (has_rule and rules[row].gaps == 0) or place.length == 0:
             continue
         option, features = options.records[count], options.features[count]
         option.rule, option.shape = TERM if place.term_end else COPY, place.term_end == 0
         option.start, option.end = position, max(place.term_end, position + 1)
-        option.first_word, option.length = used_words, place.length
+        option.first_word, option.length, option.gaps, option.tree = used_words, place.length, 0, 0
         for at in range(place.length):
             options.words[used_words + at] = demands.words[place.first_word + at]
             options.origins[used_words + at] = place.first_word + at

@@ -61,7 +61,7 @@ def _draft_ratios(models: Trigrams, options: Options, rows: Array, ratios: Array
     count, span = 0, (-1, -1)
     for row in rows:
         option = options.records[row]
-        if (option.start, option.end) != span:
+        if option.gaps == 0 and (option.start, option.end) != span:
             span, words = (int64(option.start), int64(option.end)), target_side(options.words, option)
             if len(words) > 1:
                 earlier = words[-3] if len(words) > 2 else NO_WORD

@@ -15,15 +15,15 @@ from topicmt.lm.model import NO_WORD, LanguageModel, unigram_key
 from topicmt.lm.tallies import NO_TALLIES, Tallies, is_empty, tally_for
 from topicmt.native.hashing import extend_key
 from topicmt.native.jit import Array, inline, int64, kernel
+from topicmt.rules.table import is_gap
 
 JOINT_FEATURES = (
     *("neighbour_bigrams", "neighbour_trigrams", "bias_lm", "parallel_lm", "context_bigram", "joint_network"),
-    *("word_order", *JUMP_FEATURES),
+    *("word_order", "dependency_lm", "label_mismatch", "sparse", *JUMP_FEATURES),
 )
 JOINT_COUNT = len(JOINT_FEATURES)
-_NEIGHBOUR_BIGRAMS, _NEIGHBOUR_TRIGRAMS, _BIAS, _PARALLEL, _BIGRAM, _NETWORK, WORD_ORDER, FIRST_JUMP = range(
-    8
-)
+_NEIGHBOUR_BIGRAMS, _NEIGHBOUR_TRIGRAMS, _BIAS, _PARALLEL, _BIGRAM, _NETWORK = range(6)
+WORD_ORDER, DEPENDENCY_LM, LABEL_MISMATCH, FILLINGS, _FIRST_JUMP = range(6, 11)
 ABSENT = -1  # as a column
 
 
@@ -76,7 +76,7 @@ def _add_bigram(
 @inline
 def add_jump(joints: Joints, left: int, entered: int, out: Array) -> None:
     for feature in range(JUMP_FEATURE_COUNT if len(joints.order.jumps) else 0):
-        out[FIRST_JUMP + feature] += score_jump(joints.order, feature, left, entered)
+        out[_FIRST_JUMP + feature] += score_jump(joints.order, feature, left, entered)
 
 
 @inline
@@ -90,6 +90,15 @@ def add_words_joint(joints: Joints, left: Edge, right: Edge, out: Array) -> None
     jump = right.position - left.position
     _add_bigram(joints, left.nearest, left.position, jump, right.nearest, right.position, 1, out)
     _add_bigram(joints, NO_WORD, -1, 0, right.nearest, right.position, -1, out)
+
+
+@inline
+def add_word(joints: Joints, left: Edge, word: int, entered: int, moves: bool, out: Array) -> None:
+    """A word in its context. It `moves` unless it enters the source where the one before it did."""
+    _add_trigram(joints, left.further, left.nearest, word, 1, out)
+    _add_bigram(joints, left.nearest, left.position, (entered - left.position) * moves, word, entered, 1, out)
+    if moves:
+        add_jump(joints, left.position, entered, out)
 
 
 @inline
@@ -121,12 +130,12 @@ def _add_within(joints: Joints, options: Options, rows: Array, values: Array) ->
         earlier = last = last_entered = left = int64(NO_WORD)
         clear(values)
         for at, word in enumerate(target_side(options.words, option)):
+            if is_gap(word):
+                earlier = last = int64(NO_WORD)
+                continue
             entered, leaves = affiliation(option, at)
             moves = last != NO_WORD and entered != last_entered
-            _add_trigram(joints, earlier, last, int64(word), 1, values)
-            _add_bigram(joints, last, left, entered - left if moves else 0, int64(word), entered, 1, values)
-            if moves:
-                add_jump(joints, left, entered, values)
+            add_word(joints, Edge(last, earlier, left), int64(word), entered, moves, values)
             earlier, last, last_entered, left = last, int64(word), entered, leaves
         add_to_features(joints.columns, values, options.features[row])
 

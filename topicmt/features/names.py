@@ -1,11 +1,12 @@
 """Which features a model has, in the order of its feature vector."""
 
+from topicmt.features.glue import GLUE_FEATURES, TREE_GLUE_FEATURES
 from topicmt.features.options import COMMON_FEATURES
 from topicmt.features.order import JUMP_FEATURES
 from topicmt.features.rule_scores import RULE_FEATURES
 from topicmt.features.topic_lm import TOPIC_LM_FEATURES
 from topicmt.features.topic_rules import TOPIC_RULE_FEATURES
-from topicmt.features.traits import TRAIT_FEATURES
+from topicmt.features.traits import GAP_FEATURES, TRAIT_FEATURES
 
 SPARSE = "sparse"
 MIX_FEATURES = ("bias_lm", *TOPIC_RULE_FEATURES, *TOPIC_LM_FEATURES)  # the last that a search has
@@ -30,6 +31,11 @@ def feature_names(config: dict, has_mono: bool) -> list[str]:
         (config["networks"]["order"], [JUMP_FEATURES[-1], "word_order"]),
         (config["networks"]["joint"], ["joint_network"]),
         (features["sparse"], [SPARSE]),
+        (config["rules"]["grammar"] != "phrase", (*GAP_FEATURES, *GLUE_FEATURES)),
+        (
+            config["rules"]["grammar"] == "dependency",
+            (*TREE_GLUE_FEATURES, "dependency_lm", "label_mismatch"),
+        ),
         (config["bias"]["unit"] != "none", MIX_FEATURES[:1]),
         (True, MIX_FEATURES[1:]),
         (any(rescorers.values()), RESCORING_FEATURES[:2]),

@@ -4,11 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topicmt.features.options import Options, position_of, source_length
+from topicmt.features.options import (
+    Options,
+    links_with_gaps,
+    next_word_row,
+    place_in_target,
+    position_of,
+    source_length,
+    target_side,
+)
 from topicmt.features.order_network import REACH
-from topicmt.native.intrinsics import trailing_zeros
 from topicmt.native.jit import Array, float32, inline, kernel
-from topicmt.rules.table import links_of
 
 JUMP_FEATURES = ("jump_from", "jump_to", "jump_size", "jump_network")
 JUMP_FEATURE_COUNT = len(JUMP_FEATURES)
@@ -53,19 +59,29 @@ def score_before(order: Order, word: int, start: int, end: int) -> float:
     return float32(order.regrets[word, first] - order.regrets[word, last])
 
 
+@inline
+def score_spans(order: Order, first: tuple[int, int], later: tuple[int, int]) -> float:
+    """Of translating all the words of a span before those of another."""
+    score = 0.0
+    for word in range(max(first[0], later[0] - REACH), min(first[1], later[1] + REACH)):
+        score += score_before(order, word, later[0], later[1])
+    return score
+
+
 @kernel
 def add_pairs(order: Order, column: int, options: Options, rows: Array) -> None:
-    """The pairs within each option, by their first links. An unlinked word stays with the word before it."""
+    """The pairs of words within each option."""
     for row in rows:
-        option, place = options.records[row], 0
+        option = options.records[row]
+        shape, gap_rows = links_with_gaps(option, target_side(options.words, option))
+        left_row = -1
         for left in range(source_length(option)):
-            links = links_of(option.shape, left)
-            place = other = trailing_zeros(links) if links else place
+            left_row = right_row = next_word_row(gap_rows, left_row)
             for right in range(left + 1, source_length(option)):
-                links = links_of(option.shape, right)
-                other = trailing_zeros(links) if links else other
-                first, second = (left, right) if place <= other else (right, left)
-                later = position_of(option, second)
-                options.features[row, column] += score_before(
-                    order, position_of(option, first), later, later + 1
+                right_row = next_word_row(gap_rows, right_row)
+                is_kept = place_in_target(shape, left_row) <= place_in_target(shape, right_row)
+                first, later = (
+                    position_of(option, left if is_kept else right),
+                    position_of(option, right if is_kept else left),
                 )
+                options.features[row, column] += score_before(order, first, later, later + 1)

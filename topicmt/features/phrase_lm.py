@@ -5,6 +5,7 @@ from topicmt.lm.model import LanguageModel, known, score_word, unigram_key
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key, first_slot
 from topicmt.native.intrinsics import prefetch
 from topicmt.native.jit import Array, Key, Record, float32, inline
+from topicmt.rules.table import is_gap
 
 
 @inline
@@ -35,7 +36,10 @@ def score_alone(model: LanguageModel, words: Array, rest: Array, scratch: Array)
     now, score = 0, float32(0)
     scratch[now].length = 0
     for at in range(len(words)):
-        score += score_word(model, scratch[now], known(model, words[at]), scratch[1 - now])
+        if is_gap(words[at]):
+            scratch[1 - now].length = 0
+        else:
+            score += score_word(model, scratch[now], known(model, words[at]), scratch[1 - now])
         rest[at], now = score, 1 - now
     for at in range(len(words)):
         rest[at] = score - rest[at]

@@ -5,10 +5,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topicmt.features.options import BACKWARD, FORWARD, PHRASES, TABLE_FEATURES_START, WORDS, Options
+from topicmt.features.options import (
+    BACKWARD,
+    FORWARD,
+    PHRASES,
+    TABLE_FEATURES_START,
+    WORDS,
+    Options,
+    gap_openings,
+    source_length,
+    target_side,
+)
 from topicmt.native.intrinsics import bit_count, prefetch
 from topicmt.native.jit import Array, Record, float32, inline, kernel
-from topicmt.rules.table import LEXICAL_STEP, ORIENTATIONS, SHARE_STEP, RuleTable, linked_targets, links_of
+from topicmt.rules.table import (
+    LEXICAL_STEP,
+    ORIENTATIONS,
+    SHARE_STEP,
+    RuleTable,
+    linked_targets,
+    links_of,
+    read_run,
+    start_of,
+)
 from topicmt.store.arrays import load_arrays
 
 RULE_FEATURES = (
@@ -53,9 +72,10 @@ def place_option(
     option, stored = options.records[row], table.rules[rule]
     option.rule, option.shape, option.start, option.end = rule, stored.shape, match.start, match.end
     option.first_word, option.length = first_word, stored.target_length
-    for word in range(option.length):
-        options.words[first_word + word] = table.target_text[stored.target_start + word]
-    options.features[row, WORDS], options.features[row, PHRASES] = option.length, 1
+    option.gaps, option.tree = match.gaps, table.trees[rule] if len(table.trees) else 0
+    read_run(table.target_text, stored.target_start, target_side(options.words, option))
+    options.features[row, WORDS] = option.length - bit_count(gap_openings(option))
+    options.features[row, PHRASES] = 1
     return first_word + option.length
 
 
@@ -63,7 +83,7 @@ def place_option(
 def prefetch_targets(table: RuleTable, matches: Array) -> None:
     for match in matches:
         for rule in range(match.first_rule, match.first_rule + match.rules):
-            prefetch(table.target_text, table.rules[rule].target_start)
+            prefetch(table.target_text, start_of(table.rules[rule].target_start))
 
 
 @inline
@@ -94,11 +114,11 @@ def score_rules(
             features[SOURCE_LEXICAL] = stored.source_lexical * LEXICAL_STEP
             features[TARGET_LEXICAL] = stored.target_lexical * LEXICAL_STEP
             features[SEEN_ONCE], features[SEEN_TWICE] = count == 1, count == 2
-            for source_word in range(match.end - match.start):
+            for source_word in range(source_length(options.records[row])):
                 features[_UNLINKED_SOURCE] += links_of(stored.shape, source_word) == 0
-            features[_UNLINKED_TARGET] = stored.target_length - bit_count(linked_targets(stored.shape))
+            features[_UNLINKED_TARGET] = features[WORDS] - bit_count(linked_targets(stored.shape))
             own = count / (count + _ORIENTATION_PRIOR)
-            for way in range(ORIENTATIONS):
+            for way in range(0 if match.gaps else ORIENTATIONS):
                 backward, forward = (
                     statistics.orientation_shares[way],
                     statistics.orientation_shares[ORIENTATIONS + way],

@@ -12,15 +12,16 @@ from topicmt.align.lexicon import EMPTY_WORD, Lexicon
 from topicmt.corpus.sentences import UNKNOWN, Sentences
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.features.network import Classes
-from topicmt.features.options import Options, position_of, source_length, target_side
+from topicmt.features.options import Options, is_swapped, position_of, source_length, target_side
 from topicmt.features.rule_scores import SEEN_ONCE
 from topicmt.native.grouping import map_of, value_for
 from topicmt.native.intrinsics import bit_count, bit_length, trailing_zeros
 from topicmt.native.jit import Array, Key, inline, int64, kernel
-from topicmt.rules.table import linked_targets, links_of
+from topicmt.rules.table import is_gap, linked_targets, links_of
+from topicmt.rules.trees import LABEL_COUNT, LABELS
 from topicmt.topics.cluster_counts import first_at_least
 
-# Each kind's name, and what its numbers are: words or classes of a side, or plain numbers.
+# Each kind's name, and what its numbers are: words or classes of a side, labels, or plain numbers.
 _KINDS = {
     "word": ("target",),
     "words": ("target", "target"),
@@ -29,8 +30,10 @@ _KINDS = {
     "once": ("number",),
     "two_links": ("source",),
     "link_count": ("number",),
+    "swap": ("source",),
+    "filled": ("label", "label"),
 }
-_WORD, _WORDS, _LINK, _CLASSES, _ONCE, _TWO_LINKS, _LINK_COUNT = range(len(_KINDS))
+_WORD, _WORDS, _LINK, _CLASSES, _ONCE, _TWO_LINKS, _LINK_COUNT, _SWAP, _FILLED = range(len(_KINDS))
 _NUMBER_BITS, _MOST_OF_A_RULE = 28, 200
 
 
@@ -69,8 +72,10 @@ def _list(sparse: Sparse, options: Options, row: int, keys: Array) -> int:
         return 0
     words, linked = target_side(options.words, option), linked_targets(option.shape)
     for at in range(len(words)):
+        if is_gap(words[at]):
+            continue
         keys[count], count = _key(_WORD, words[at], 0), count + 1
-        if at:
+        if at and not is_gap(words[at - 1]):
             keys[count], count = _key(_WORDS, words[at - 1], words[at]), count + 1
         if linked >> at & 1 == 0:
             count = _add_link(sparse, EMPTY_WORD, int64(words[at]), keys, count)
@@ -78,6 +83,8 @@ def _list(sparse: Sparse, options: Options, row: int, keys: Array) -> int:
         links, source = links_of(option.shape, at), int64(sparse.source[position_of(option, at)])
         if links == 0:
             count = _add_link(sparse, source, EMPTY_WORD, keys, count)
+        if is_swapped(words):
+            keys[count], count = _key(_SWAP, source, 0), count + 1
         if bit_count(links) == 2:
             keys[count], count = _key(_TWO_LINKS, source, 0), count + 1
         while links:
@@ -109,9 +116,19 @@ def _sum_weights(weights: SparseWeights, keys: Sentences, sums: Array) -> None:
 
 
 def add_sparse(sparse: Sparse, weights: SparseWeights, column: int, options: Options, rows: Array) -> None:
-    sums = np.zeros(len(rows), np.float32)
-    _sum_weights(weights, keys_of(sparse, options, rows), sums)
-    options.features[rows, column] = sums
+    options.features[rows, column] = weights_of(weights, keys_of(sparse, options, rows))
+
+
+def filling_keys() -> Sentences:
+    """The key of each filling: the label that a gap expects, times LABEL_COUNT, plus the one that it gets."""
+    expected, given = np.divmod(np.arange(LABEL_COUNT**2, dtype=np.uint64), LABEL_COUNT)
+    return Sentences((_FILLED << _NUMBER_BITS | given) << _NUMBER_BITS | expected, np.arange(len(given) + 1))
+
+
+def weights_of(weights: SparseWeights, keys: Sentences) -> Array:
+    sums = np.zeros(len(keys.offsets) - 1, np.float32)
+    _sum_weights(weights, keys, sums)
+    return sums
 
 
 def is_sparse(name: str) -> bool:
@@ -123,9 +140,10 @@ class SparseNames:
     """Weights are stored by names such as `link 寺 temple`, which hold for another model's word ids too."""
 
     def __init__(self, vocabularies: dict[str, Vocabulary], classes: dict[str, Classes]) -> None:
-        self._spell: dict[str, Callable[[int], str]] = {"number": str}
+        self._spell: dict[str, Callable[[int], str]] = {"number": str, "label": list(LABELS).__getitem__}
         self._read: dict[str, Callable[[str], int | None]] = {
-            "number": lambda text: int(text) if text.isdecimal() and len(text) < 9 else None
+            "number": lambda text: int(text) if text.isdecimal() and len(text) < 9 else None,
+            "label": {label: number for number, label in enumerate(LABELS)}.get,
         }
         for side in vocabularies:
             self._add_side(side, vocabularies[side], classes[side])

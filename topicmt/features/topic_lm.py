@@ -18,6 +18,7 @@ from topicmt.native.hashing import extend_key, first_slot
 from topicmt.native.intrinsics import prefetch
 from topicmt.native.jit import Array, float32, inline, int64, kernel
 from topicmt.native.memo import memo_for, new_memo
+from topicmt.rules.table import is_gap
 
 TOPIC_LM_FEATURES = ("topic_lm", "neighbour_lm", "neighbour_bigrams", "neighbour_trigrams")
 TOPIC_LM_COUNT = len(TOPIC_LM_FEATURES)  # they are the last of the feature vector
@@ -87,6 +88,9 @@ def _add_phrase(model: TopicModel, words: Array, features: Array) -> None:
     earlier = last = int64(NO_WORD)
     for at in range(len(words)):
         word = int64(words[at])
+        if is_gap(word):
+            earlier = last = int64(NO_WORD)
+            continue
         slot, is_new = memo_for(model.memo, extend_key(extend_key(unigram_key(word), last), earlier))
         ratios = model.memo[slot]
         if is_new:

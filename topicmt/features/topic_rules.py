@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmt.align.lexicon import EMPTY_WORD, Lexicon
-from topicmt.features.options import Options
+from topicmt.features.options import Options, position_of, source_length, target_side
 from topicmt.features.rule_scores import (
     SEEN_ONCE,
     SEEN_TWICE,
@@ -19,8 +19,8 @@ from topicmt.features.rule_scores import (
 from topicmt.features.topic_lm import TOPIC_LM_COUNT
 from topicmt.native.grouping import new_map, slot_for
 from topicmt.native.intrinsics import bit_count, trailing_zeros
-from topicmt.native.jit import Array, float32, inline, int64, kernel
-from topicmt.rules.table import RuleTable, links_of
+from topicmt.native.jit import Array, Record, float32, inline, int64, kernel
+from topicmt.rules.table import RuleTable, is_gap, links_of
 from topicmt.topics.cluster_counts import (
     COUNT,
     SOURCE_COUNT,
@@ -124,8 +124,8 @@ def _mix_links(
     count = 0
     for row in range(len(options.records)):
         option = options.records[row]
-        for position in range(option.start, option.end):
-            links = links_of(option.shape, position - option.start)
+        for at in range(source_length(option)):
+            links, position = links_of(option.shape, at), position_of(option, at)
             share = 1 / max(bit_count(links), 1)
             while links:
                 target_word = options.words[option.first_word + trailing_zeros(links)]
@@ -169,26 +169,29 @@ def _link_probability(
 
 @inline
 def _own_lexical_weights(
-    lexicon: Lexicon, own: ClusterCounts, source: Array, target: Array, shape: int
+    lexicon: Lexicon, own: ClusterCounts, words: Array, target: Array, option: Record
 ) -> tuple[float, float]:
-    of_source = of_target = 0.0
-    for at in range(len(source)):
-        links, total = links_of(shape, at), 0.0
+    of_source, of_target, shape = 0.0, 0.0, option.shape
+    for at in range(source_length(option)):
+        links, source, total = links_of(shape, at), words[position_of(option, at)], 0.0
         for linked in range(len(target)):
             if links >> linked & 1:
-                total += _link_probability(
-                    lexicon, own, source[at], target[linked], TARGET_COUNT
-                ) / bit_count(links)
+                total += _link_probability(lexicon, own, source, target[linked], TARGET_COUNT) / bit_count(
+                    links
+                )
         of_source += np.log(
-            total if links else _link_probability(lexicon, own, source[at], EMPTY_WORD, TARGET_COUNT)
+            total if links else _link_probability(lexicon, own, source, EMPTY_WORD, TARGET_COUNT)
         )
     for at in range(len(target)):
+        if is_gap(target[at]):
+            continue
         count, total = 0, 0.0
-        for linked in range(len(source)):
+        for linked in range(source_length(option)):
+            source = words[position_of(option, linked)]
             if links_of(shape, linked) >> at & 1:
                 count, total = (
                     count + 1,
-                    total + _link_probability(lexicon, own, source[linked], target[at], SOURCE_COUNT),
+                    total + _link_probability(lexicon, own, source, target[at], SOURCE_COUNT),
                 )
         of_target += np.log(
             total / count if count else _link_probability(lexicon, own, EMPTY_WORD, target[at], SOURCE_COUNT)
@@ -222,12 +225,8 @@ def keep_cluster(
             discounted(statistics, int(count)) / count_at(rules, row, TARGET_COUNT)
         )
         features[SEEN_ONCE], features[SEEN_TWICE] = count == 1, count == 2
-        source, target = (
-            words[option.start : option.end],
-            options.words[option.first_word : option.first_word + option.length],
-        )
         features[SOURCE_LEXICAL], features[TARGET_LEXICAL] = _own_lexical_weights(
-            lexicon, links, source, target, option.shape
+            lexicon, links, words, target_side(options.words, option), option
         )
         kept += 1
     return kept

@@ -49,8 +49,11 @@ def unigram_key(word: int) -> Key:
 
 
 @inline
-def score_word(model: LanguageModel, state: Record, word: int, after: Record) -> float:
-    """log p(word | state). Writes the next state to `after`, which must be another record."""
+def match_word(model: LanguageModel, state: Record, word: int, after: Record) -> tuple[float, int]:
+    """log p(word | state), and how many of the state's words its longest n-gram has.
+
+    Writes the next state to `after`, which must be another record.
+    """
     unigram = model.unigrams[word]
     probability = unigram.probability
     after.length, after.words[0], after.backoffs[0] = unigram.backoff != DEAD_END, word, unigram.backoff
@@ -69,7 +72,12 @@ def score_word(model: LanguageModel, state: Record, word: int, after: Record) ->
             after.length, after.words[matched], after.backoffs[matched] = matched + 1, earlier, entry.backoff
     for unmatched in range(matched, state.length):
         probability += state.backoffs[unmatched]
-    return probability
+    return probability, matched
+
+
+@inline
+def score_word(model: LanguageModel, state: Record, word: int, after: Record) -> float:
+    return match_word(model, state, word, after)[0]
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Stage 4b: phrase pairs, extracted by shard and counted by source phrase.
+"""Stage 4b: rules, extracted by shard and counted by source phrase.
 
 A rule also needs its target side's count. Only the target keys are sent to be counted, and only the rules
 that survive pruning ask for theirs.
@@ -19,11 +19,13 @@ from topicmt.pipeline.clustering import clusters_of_pairs
 from topicmt.pipeline.exchange import Exchange
 from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.lexicon import counts_by_cluster
+from topicmt.pipeline.parsing import nodes_in
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
 from topicmt.rules.counting import count_rules, good_turing, source_index
 from topicmt.rules.extraction import AlignedText, Side, extract_phrases, thinned
+from topicmt.rules.gaps import extract_gapped
 from topicmt.store.arrays import load_array, save_arrays
 from topicmt.store.locations import remove
 from topicmt.topics.cluster_counts import CLUSTER_COUNT
@@ -48,7 +50,8 @@ def _extract(
     folder: Path,
     corpus: Corpus,
     stages: tuple[Stage, ...],
-    max_length: int,
+    parsed: Stage | None,
+    settings: RuleSettings,
     exchanges: _Exchanges,
     shard: int,
 ) -> None:
@@ -63,7 +66,11 @@ def _extract(
         links,
         clusters_of_pairs(corpus, clustered.folder, shard),
     )
-    instances = extract_phrases(text, max_length)
+    if parsed:
+        text = text._replace(nodes=nodes_in(parsed, shard))
+    instances = extract_phrases(text, settings.max_length)
+    if settings.grammar != "phrase":
+        instances = np.concatenate([instances, extract_gapped(text, settings.max_span)])
     targets = records(
         _TARGET_COUNT, key=_with_cluster(instances["target_key"], instances["cluster"]), count=1
     )
@@ -90,6 +97,7 @@ def _count(folder: Path, settings: RuleSettings, exchanges: _Exchanges, number: 
         slots=slots,
         source_places=section.source_places,
         rules=section.rules,
+        **({"trees": section.trees} if settings.grammar == "dependency" else {}),
     )
     return section.counts_of_counts, section.orientations
 
@@ -126,13 +134,14 @@ def extract(
     aligned: Stage,
     lexicon: Stage,
     settings: RuleSettings,
+    parsed: Stage | None = None,
 ) -> dict[str, Any]:
     sections = corpus.shards
     exchanges = _Exchanges(
         *(Exchange(folder / name, len(sections), len(sections)) for name in _Exchanges._fields)
     )
     spark.map(
-        _extract, corpus.shards, folder, corpus, (clustered, aligned, lexicon), settings.max_length, exchanges
+        _extract, corpus.shards, folder, corpus, (clustered, aligned, lexicon), parsed, settings, exchanges
     )
     by_cluster = counts_by_cluster(folder, corpus, clustered)
     counts_of_counts, orientations = spark.sum(_count, sections, folder, settings, exchanges)
@@ -149,4 +158,4 @@ def extract(
         orientation_shares=shares.ravel(),
         rule_bounds=np.cumsum([0, *sizes]),
     )
-    return {"rules": sum(sizes), "instances": int(orientations[0].sum())}
+    return {"rules": sum(sizes), "instances": int(orientations[0].sum()), "has_trees": parsed is not None}

@@ -11,16 +11,18 @@ from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.tables import REJECTS, read_table
 from topicmt.features.names import feature_names
 from topicmt.pipeline.context_models import join_context_models
+from topicmt.pipeline.dependency_model import join_dependency_model
 from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.language_model import join_language_model
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.stages import Stage
+from topicmt.rules.table import MOST_TARGET_SYMBOLS
 from topicmt.store.arrays import add_array, join_arrays
 from topicmt.store.description import Description, Search
 from topicmt.store.locations import copy_file, copy_folder
 from topicmt.store.manifest import write_json
 from topicmt.translate.casing import CASING
-from topicmt.translate.extras import CLASSES, COLLECTION, CONTEXT, NETWORKS, PARALLEL_LM
+from topicmt.translate.extras import CLASSES, COLLECTION, CONTEXT, DEPENDENCY_LM, NETWORKS, PARALLEL_LM
 from topicmt.translate.model import CLUSTERS, MONO_VOCABULARY, POOLED, SEGMENTER, cluster_folder
 from topicmt.translate.rescoring import FULL_LM, KENLM, RNN
 
@@ -43,6 +45,7 @@ class Extras(NamedTuple):
     parallel_lm: Stage | None
     collection: Stage | None
     classes: Stage | None
+    dependency_lm: Stage | None
     kenlm: Path | None
     context: Stage | None = None
     networks: Stage | None = None
@@ -73,7 +76,7 @@ def distortion_limit(jump_lengths: list[int]) -> int:
 def _join_rules(rules: Stage, sections: range, out: Path) -> None:
     copy_folder(rules.folder / "statistics", out)
     for kind, names in (
-        ("sections", ("rules", "source_places")),
+        ("sections", ("rules", "source_places", *["trees"] * rules.summary["has_trees"])),
         ("target_counts", ("target_counts",)),
         ("text", ("source_text", "target_text")),
     ):
@@ -101,6 +104,8 @@ def _package_extras(extras: Extras, pooled: Path) -> None:
             join_language_model(stage.folder, stage.summary["sections"], pooled / name)
     if extras.context:
         join_context_models(extras.context, pooled / CONTEXT)
+    if extras.dependency_lm:
+        join_dependency_model(extras.dependency_lm, pooled / DEPENDENCY_LM)
     if extras.kenlm:
         copy_file(extras.kenlm, pooled / KENLM)
 
@@ -131,9 +136,11 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
         for path in sorted(corpus.folder.glob("rejects/[0-9]*")):
             rejects.write_table(read_table(path).cast(REJECTS))
 
+    has_gaps = config.rules.grammar != "phrase"
     search = config.search.model_dump() | {
         "max_source_length": config.rules.max_length,
-        "max_target_length": config.rules.max_length,
+        "max_target_length": MOST_TARGET_SYMBOLS if has_gaps else config.rules.max_length,
+        "max_span": config.search.max_span if has_gaps else 0,
         "hierarchical_orientation": True,
     }
     if config.search.distortion_limit is None:
@@ -150,6 +157,7 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
         sizes["mono_words"] = mono.summary["words"]
     settings = config.model_dump()
     settings["rescoring"]["kenlm"] = built.extras.kenlm and built.extras.kenlm.name
+    settings["syntax"]["parses"] = config.syntax.parses and Path(config.syntax.parses).name
     Description(
         source=reading.source,
         target=reading.target,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from topicmt.config import Config, LmSettings, RuleSettings
 from topicmt.corpus.cleaning import pair_key
+from topicmt.corpus.conllu import find_parses
 from topicmt.corpus.files import CorpusFile, Locations
 from topicmt.corpus.formats.rows import Reading, Row
 from topicmt.corpus.monolingual import checked_file
@@ -19,6 +20,7 @@ from topicmt.pipeline.cluster_models import cluster_models
 from topicmt.pipeline.clustering import cluster
 from topicmt.pipeline.collection import collection
 from topicmt.pipeline.context_models import context_models
+from topicmt.pipeline.dependency_model import dependency_lm
 from topicmt.pipeline.extraction import extract
 from topicmt.pipeline.indexing import index
 from topicmt.pipeline.ingest import Corpus, ingest
@@ -28,12 +30,14 @@ from topicmt.pipeline.linked import LinkedCorpus
 from topicmt.pipeline.monolingual import TargetText, Unseen, ingest_mono, tokenise_mono, unseen_in
 from topicmt.pipeline.networks import networks
 from topicmt.pipeline.packaging import Built, Casing, Extras
+from topicmt.pipeline.parsing import join_parses, parse
 from topicmt.pipeline.reading import checksums_of, splitters, tokenise
 from topicmt.pipeline.selection import select
 from topicmt.pipeline.stages import Stage, Work
 from topicmt.pipeline.whole_documents import find_documents, whole_documents
 from topicmt.pipeline.word_classes import word_classes
 from topicmt.store.locations import Location, local
+from topicmt.text.languages import checked_language
 from topicmt.text.tokenising import Splitting
 from topicmt.translate.casing import LONGEST_CASING_RULE
 
@@ -45,6 +49,7 @@ class InputFiles(NamedTuple):
     documents: list[CorpusFile]
     mono: list[CorpusFile]
     kenlm: list[CorpusFile]
+    parses: list[CorpusFile]
 
 
 def other_files(
@@ -53,7 +58,13 @@ def other_files(
     """All but the corpus's."""
     kenlm = [checked_file(local(config.rescoring.kenlm))] if config.rescoring.kenlm else []
     whole = find_documents(documents, reading) if documents else []
-    return InputFiles([], whole, find_mono(mono, reading), [CorpusFile((path,)) for path in kenlm])
+    parses = (
+        find_parses(config.syntax.parses)
+        if config.rules.grammar == "dependency" and config.syntax.parses
+        else []
+    )
+    alone = ([CorpusFile((path,)) for path in paths] for paths in (kenlm, parses))
+    return InputFiles([], whole, find_mono(mono, reading), *alone)
 
 
 class Inputs:
@@ -116,9 +127,20 @@ class Plan:
     def lexicon(self) -> Stage:
         return self.work.run(lexicon, self.corpus, self.cluster(), self.align())
 
+    def _parsed(self, corpus: Corpus) -> Stage:
+        given = self.inputs
+        if files := [file.paths[0] for file in given.files.parses]:
+            return self.work.run(join_parses, corpus, files, given.of["parses"], given.reading.encoding)
+        return self.work.run(parse, corpus, self.config.syntax.parser, checked_language(given.reading.target))
+
+    def _dependency_lm(self) -> Stage | None:
+        is_needed = self.config.rules.grammar == "dependency"
+        return self.work.run(dependency_lm, self.corpus, self._parsed(self.corpus)) if is_needed else None
+
     def _extract(self, corpus: Corpus, aligned: Stage, settings: RuleSettings) -> Stage:
         counted = self.work.run(lexicon, corpus, self.cluster(), aligned)
-        return self.work.run(extract, corpus, self.cluster(), aligned, counted, settings)
+        parsed = self._parsed(corpus) if settings.grammar == "dependency" else None
+        return self.work.run(extract, corpus, self.cluster(), aligned, counted, settings, parsed)
 
     def extract(self) -> Stage:
         return self._extract(self.corpus, self.align(), self.config.rules)
@@ -162,6 +184,7 @@ class Plan:
             parallel_lm=self._lm(TargetText(self.corpus), _TRIGRAMS) if text.mono else None,
             collection=None if unit == "none" else self.work.run(collection, text, unit, unseen),
             classes=self._word_classes() if needs_classes else None,
+            dependency_lm=self._dependency_lm(),
             kenlm=next((file.paths[0] for file in self.inputs.files.kenlm), None),
         )
 

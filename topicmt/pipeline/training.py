@@ -26,6 +26,7 @@ from topicmt.pipeline.held_out import hold_out
 from topicmt.pipeline.ingest import describe
 from topicmt.pipeline.language_model import warn_of_fallback
 from topicmt.pipeline.packaging import REJECTS_FILE, Built, package
+from topicmt.pipeline.parsing import load_parser
 from topicmt.pipeline.plan import InputFiles, Inputs, Plan, other_files
 from topicmt.pipeline.reading import splitters
 from topicmt.pipeline.segmenter import optimised_lexicon
@@ -65,6 +66,8 @@ class Training:
         splitters(reading, PLAIN)  # an extra may be missing
         if config.rnn.enabled and not find_spec("torch"):
             raise SetupError("Training a recurrent LM needs an extra. Run: pip install '.[neural]'")
+        if config.rules.grammar == "dependency" and not config.syntax.parses:
+            load_parser(config.syntax.parser, checked_language(reading.target))
         self._record: dict[str, Any] = {"started": self.started}
         self._has_own_spark = False
 

@@ -8,7 +8,7 @@ from topicmt.config import RuleSettings
 from topicmt.native.grouping import key_order, new_map, slot_for
 from topicmt.native.hashing import FREE, MULTIPLIER, PREFETCH_DISTANCE, extend_key, lay_out_section
 from topicmt.native.intrinsics import bit_length, prefetch
-from topicmt.native.jit import Array, Record, inline, kernel
+from topicmt.native.jit import Array, Key, Record, inline, int64, kernel
 from topicmt.native.ranking import HEAP_ENTRY, heap_drop_best, heap_push
 from topicmt.rules.table import (
     LEXICAL_STEP,
@@ -17,6 +17,7 @@ from topicmt.rules.table import (
     SHARE_STEP,
     SOURCE,
     SOURCE_PLACE,
+    has_gaps,
     linked_targets,
     links_of,
 )
@@ -31,7 +32,7 @@ _TALLY = np.dtype(
         ("count", "i8"),
         ("backward", "i4", (ORIENTATIONS,)),
         ("forward", "i4", (ORIENTATIONS,)),
-        ("typical", "i8"),  # an instance with its commonest shape
+        ("typical", "i8"),  # an instance with its commonest shape and tree
         ("typical_count", "i8"),
         ("rule", "i8"),  # -1 if pruned
     ],
@@ -44,6 +45,7 @@ class Section(NamedTuple):
     sources: Array  # SOURCE records in order of key
     source_places: Array
     rules: Array
+    trees: Array
     target_keys: Array  # by rule: to ask for its target side's count with
     cluster_counts: Array
     counts_of_counts: Array  # before pruning
@@ -54,6 +56,7 @@ class _Counting(NamedTuple):
     instances: Array
     per_source: int
     max_loose_length: int
+    min_gapped_count: int
     out: Section
     written: Array
     tallies: Array
@@ -61,6 +64,11 @@ class _Counting(NamedTuple):
     slots: Array
     heap: Array
     source_by_cluster: Array
+
+
+@inline
+def _variant(instance: Record) -> Key:
+    return extend_key(extend_key(instance.target_key * MULTIPLIER, instance.shape), instance.tree)
 
 
 @inline
@@ -82,7 +90,7 @@ def _count_targets(counting: _Counting, rows: Array, slots: Array) -> int:
         tally.count += instance.weight
         tally.backward[instance.backward] += instance.weight
         tally.forward[instance.forward] += instance.weight
-        shape = slots[slot_for(slots, extend_key(instance.target_key * MULTIPLIER, instance.shape), 0)]
+        shape = slots[slot_for(slots, _variant(instance), 0)]
         shape.value += 1
         if shape.value > tally.typical_count:
             tally.typical, tally.typical_count = rows[at], shape.value
@@ -101,14 +109,15 @@ def _is_tight(instance: Record) -> bool:
 
 
 @inline
-def _prune(counting: _Counting, tallies: Array, needs_tight: bool) -> None:
+def _prune(counting: _Counting, tallies: Array, needs_tight: bool, least: int) -> None:
     """Keep the best by a mix of count and lexical weight, which tells the many singletons apart."""
     size = 0
     for at in range(len(tallies)):
         typical = counting.instances[tallies[at].typical]
-        tallies[at].rule = -1 if needs_tight and not _is_tight(typical) else 0
-        if len(tallies) > counting.per_source and not needs_tight:
-            lexical = (typical.source_lexical + typical.target_lexical) / typical.target_length
+        tallies[at].rule = -1 if tallies[at].count < least or (needs_tight and not _is_tight(typical)) else 0
+        if len(tallies) > counting.per_source and not needs_tight and tallies[at].rule == 0:
+            steps = int64(typical.source_lexical) + typical.target_lexical
+            lexical = steps * LEXICAL_STEP / typical.target_length
             size = heap_push(
                 counting.heap, size, -np.log(tallies[at].count) - _LEXICAL_RANKING_WEIGHT * lexical, at
             )
@@ -118,19 +127,14 @@ def _prune(counting: _Counting, tallies: Array, needs_tight: bool) -> None:
 
 
 @inline
-def _lexical_steps(weight: float) -> float:
-    return min(weight / LEXICAL_STEP + 0.5, 2**16 - 1)
-
-
-@inline
 def _write_rule(counting: _Counting, tally: Record) -> None:
     written, typical = counting.written[0], counting.instances[tally.typical]
     tally.rule, written.rules = written.rules, written.rules + 1
     rule, counting.out.target_keys[tally.rule] = counting.out.rules[tally.rule], typical.target_key
     rule.target_start, rule.target_length = typical.target_start, typical.target_length
     rule.shape, rule.count = typical.shape, tally.count
-    rule.source_lexical = _lexical_steps(typical.source_lexical)
-    rule.target_lexical = _lexical_steps(typical.target_lexical)
+    rule.source_lexical, rule.target_lexical = typical.source_lexical, typical.target_lexical
+    counting.out.trees[tally.rule] = typical.tree
     steps = 1 / (tally.count * SHARE_STEP)
     for way in range(ORIENTATIONS):
         rule.backward[way], rule.forward[way] = (
@@ -167,18 +171,19 @@ def _write_cluster_counts(counting: _Counting, rows: Array, slots: Array) -> Non
 def _count_source(counting: _Counting, rows: Array) -> None:
     first, out, written = counting.instances[rows[0]], counting.out, counting.written[0]
     stands_once = first.source_start == counting.instances[rows[-1]].source_start
+    least = counting.min_gapped_count if has_gaps(first.source_start) else 1
     needs_tight = stands_once and first.source_length > counting.max_loose_length
-    if needs_tight and not _has_linked_ends(first.shape, first.source_length):
+    needs_tight &= not has_gaps(first.source_start)
+    if len(rows) < least or (needs_tight and not _has_linked_ends(first.shape, first.source_length)):
         return
     source, place = out.sources[written.sources], out.source_places[written.sources]
     source.key, source.first_rule, source.count = first.source_key, written.rules, 0
     place.start, place.length = first.source_start, first.source_length
-    written.sources += 1
     slots = counting.slots[: 1 << bit_length(3 * len(rows))]  # three keys a row at most
     for slot in slots:
         slot.value = 0
     tallies = counting.tallies[: _count_targets(counting, rows, slots)]
-    _prune(counting, tallies, needs_tight)
+    _prune(counting, tallies, needs_tight, least)
     for tally in tallies:
         source.count += tally.count
         out.counts_of_counts[min(tally.count, GOOD_TURING_COUNTS + 1)] += 1
@@ -187,6 +192,7 @@ def _count_source(counting: _Counting, rows: Array) -> None:
             out.orientations[1, way] += tally.forward[way]
         if tally.rule >= 0:
             _write_rule(counting, tally)
+    written.sources += written.rules > source.first_rule
     _write_cluster_counts(counting, rows, slots)
 
 
@@ -208,6 +214,7 @@ def count_rules(instances: Array, settings: RuleSettings) -> Section:
         sources=np.zeros(most, SOURCE),
         source_places=np.zeros(most, SOURCE_PLACE),
         rules=np.zeros(most, RULE),
+        trees=np.zeros(most, np.uint32),
         target_keys=np.zeros(most, np.uint64),
         cluster_counts=np.zeros(most, RULE_IN_CLUSTER),
         counts_of_counts=np.zeros(GOOD_TURING_COUNTS + 2, np.int64),
@@ -217,6 +224,7 @@ def count_rules(instances: Array, settings: RuleSettings) -> Section:
         instances,
         settings.per_source,
         settings.max_loose_length,
+        settings.min_gapped_count,
         out,
         written=np.zeros(1, _WRITTEN),
         tallies=np.empty(most, _TALLY),
@@ -227,7 +235,7 @@ def count_rules(instances: Array, settings: RuleSettings) -> Section:
     )
     _count(counting, key_order(instances["source_key"]))
     sources, rules, cluster_counts = counting.written[0].tolist()
-    sizes = sources, sources, rules, rules, cluster_counts, GOOD_TURING_COUNTS + 1, None
+    sizes = sources, sources, rules, rules, rules, cluster_counts, GOOD_TURING_COUNTS + 1, None
     return Section(*(array[:size] for array, size in zip(out, sizes, strict=True)))
 
 

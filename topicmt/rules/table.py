@@ -1,4 +1,4 @@
-"""The rule table as it is stored, and finding a sentence's phrases in it."""
+"""The rule table as it is stored."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from topicmt.corpus.sentences import END, START
 from topicmt.native.grouping import records
-from topicmt.native.hashing import EMPTY_SEQUENCE, FREE, Table, extend_key, find, first_slot, section_of
-from topicmt.native.intrinsics import prefetch
-from topicmt.native.jit import Array, inline, kernel
-from topicmt.store.arrays import load_arrays
+from topicmt.native.hashing import FREE, Table
+from topicmt.native.jit import Array, inline, int64, read_only
+from topicmt.store.arrays import load_array, load_arrays
 
 MONOTONE, SWAP, DISCONTINUOUS = 0, 1, 2
 ORIENTATIONS = 3
@@ -21,11 +21,18 @@ _SOURCES_AT_ONCE = 100_000
 LINK_ROW_BITS = 8
 SPACING_SHIFT = 56
 
+# A side of a rule is a run of the corpus's text, in which up to two gaps may each stand for some words. Gaps
+# are numbered in the source's order. Above a run's start is a byte for each: its place and its length.
+FIRST_GAP, SECOND_GAP = START, END  # as symbols; no rule holds these otherwise
+MOST_GAPS, LONGEST_GAP = 2, 31
+MOST_SOURCE_SYMBOLS, MOST_TARGET_SYMBOLS = 5, 7  # of a rule with gaps
+_START_BITS, _GAP_LENGTH_BITS = 40, 5
+
 LEXICAL_STEP = -1 / 256
 SHARE_STEP = 1 / 255
 RULE = np.dtype(
     [
-        ("target_start", "i8"),  # the target side is a run of the table's target text
+        ("target_start", "i8"),
         ("shape", "i8"),
         ("count", "u4"),
         ("source_lexical", "u2"),  # log weights, in LEXICAL_STEPs
@@ -41,8 +48,11 @@ IMPORTED_RULE = np.dtype([("target_start", "i8"), ("shape", "i1"), ("target_leng
 SOURCE = np.dtype([("key", "u8"), ("first_rule", "u4"), ("count", "u4")], align=True)
 SOURCE_PLACE = np.dtype([("start", "i8"), ("length", "u1")])  # in the source text; only to spell it out
 
+# `start` and `end` bound the source words. `gaps` has a bit for each position from `start` - 1 to `end`, set
+# where a gap lies. One at an edge may be of any length.
 MATCH = np.dtype(
-    [("first_rule", "i8"), ("rules", "i4"), ("start", "i4"), ("end", "i4"), ("count", "u4")], align=True
+    [("first_rule", "i8"), ("rules", "i4"), ("start", "i4"), ("end", "i4"), ("gaps", "i4"), ("count", "u4")],
+    align=True,
 )
 
 
@@ -51,11 +61,13 @@ class RuleTable(NamedTuple):
     rules: Array
     rule_bounds: Array  # where each section's rules start
     target_text: Array
+    trees: Array = read_only(np.uint32)  # by rule, in a dependency grammar
 
 
 def load_rule_table(folder: Path) -> RuleTable:
-    slots, bounds, *rest = load_arrays(folder, (*Table._fields, *RuleTable._fields[1:]))
-    return RuleTable(Table(slots, bounds), *rest)
+    slots, bounds, *rest = load_arrays(folder, (*Table._fields, *RuleTable._fields[1:-1]))
+    trees = [load_array(folder, "trees")] if (folder / "trees.npy").exists() else []
+    return RuleTable(Table(slots, bounds), *rest, *trees)
 
 
 def links_in(shape: int) -> list[tuple[int, int]]:
@@ -76,35 +88,37 @@ def linked_targets(shape: int) -> int:
     return bits
 
 
-@kernel
-def _match(
-    sources: Table, rule_bounds: Array, words: Array, max_length: int, matches: Array
-) -> tuple[int, int]:
-    for start in range(len(words)):
-        key = EMPTY_SEQUENCE
-        for word in words[start : start + max_length]:
-            key = extend_key(key, word)
-            prefetch(sources.slots, first_slot(sources, key))
-    count = rules = 0
-    for start in range(len(words)):
-        key = EMPTY_SEQUENCE
-        for end in range(start + 1, min(start + max_length, len(words)) + 1):
-            key = extend_key(key, words[end - 1])
-            slot = find(sources, key)
-            if slot >= 0:
-                source, match = sources.slots[slot], matches[count]
-                match.first_rule = rule_bounds[section_of(key, len(rule_bounds) - 1)] + source.first_rule
-                match.rules = sources.slots[slot + 1].first_rule - source.first_rule
-                match.start, match.end, match.count = start, end, source.count
-                count, rules = count + 1, rules + match.rules
-    return count, rules
+@inline
+def is_gap(symbol: int) -> bool:
+    return FIRST_GAP <= symbol <= SECOND_GAP
 
 
-def match_phrases(table: RuleTable, words: Array, max_length: int) -> tuple[Array, int]:
-    """A MATCH for each span that has rules, in order of start and end, and the number of rules in all."""
-    matches = np.empty(len(words) * max_length, MATCH)
-    count, rules = _match(table.sources, table.rule_bounds, words, max_length, matches)
-    return matches[:count], rules
+@inline
+def gap_in_run(symbol: int, place: int, length: int) -> int:
+    """What a gap adds to its run's start."""
+    return (place << _GAP_LENGTH_BITS | length) << (_START_BITS + 8 * (symbol - FIRST_GAP))
+
+
+@inline
+def has_gaps(run: int) -> bool:
+    return run >> _START_BITS != 0
+
+
+@inline
+def start_of(run: int) -> int:
+    return run & ((1 << _START_BITS) - 1)
+
+
+@inline
+def read_run(text: Array, run: int, symbols: Array) -> None:
+    position = start_of(run)
+    for place in range(len(symbols)):
+        symbol, step = int64(text[position]), 1
+        for number in range(MOST_GAPS if has_gaps(run) else 0):
+            gap = run >> (_START_BITS + 8 * number) & 255
+            if gap and gap >> _GAP_LENGTH_BITS == place:
+                symbol, step = FIRST_GAP + number, gap & LONGEST_GAP
+        symbols[place], position = symbol, position + step
 
 
 def every_source(table: RuleTable) -> Iterator[Array]:

@@ -18,8 +18,9 @@ from topicmt.native.intrinsics import bit_count, bit_length, trailing_zeros
 from topicmt.native.jit import Array, Key, Record, inline, int64, kernel
 from topicmt.native.ranking import rank_roughly
 from topicmt.rules.table import DISCONTINUOUS, MONOTONE, SWAP
+from topicmt.search.graph import NOTHING
 from topicmt.search.preparation import START_CHOICE
-from topicmt.search.space import NOTHING, Search
+from topicmt.search.space import Search
 from topicmt.search.zones import NO_ZONE, allows, open_zone
 
 _CANDIDATES_AHEAD = 12
@@ -206,7 +207,7 @@ def _score_shortlist(search: Search, count: int, is_last: bool) -> None:
         candidate = buffers.shortlist[at]
         choice = buffers.choices[candidate.choice]
         first, end = choice.first_word, choice.first_word + choice.length
-        words, rest = search.options.words[first:end], buffers.rest_scores[first:end]
+        words, rest = search.options.words[first:end], buffers.alone.rest_scores[first:end]
         candidate.lm, state = score_after(
             search.lm, buffers.nodes[candidate.node].state, words, rest, scratch
         )
@@ -281,8 +282,9 @@ def _fill_stack(search: Search, count: int, first_node: int, arcs: int, is_last:
             node.zone = open_zone(search.layout, choice.end - 1, gap, coverage)
             node.choice, node.state, node.last_arc = candidate.choice, state, NOTHING
         node, arc = buffers.nodes[slot.value], buffers.arcs[arcs]
-        arc.score, arc.tail, arc.option = _exact_score(search, candidate), candidate.node, choice.option
+        arc.score, arc.tails[0], arc.option = _exact_score(search, candidate), candidate.node, choice.option
         arc.lm, arc.backward, arc.forward = candidate.lm, candidate.backward, candidate.forward
+        arc.fillings[0] = arc.fillings[1] = NOTHING
         arc.score += _score_joint(search, candidate, arc.joint)
         arc.sibling, node.last_arc = node.last_arc, arcs
         if arc.score > node.score:

@@ -2,20 +2,28 @@
 
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from topicmt.features.demands import Checks, Demands, add_own_options, keep_admissible
-from topicmt.features.joints import Joints
+from topicmt.features.glue import GLUE_RULES, add_glue
+from topicmt.features.joints import ABSENT, WORD_ORDER, Joints
 from topicmt.features.options import Options, new_options
 from topicmt.lm.model import LanguageModel
 from topicmt.native.jit import Array
-from topicmt.rules.table import RuleTable, match_phrases
+from topicmt.rules.matching import match_phrases
+from topicmt.rules.table import RuleTable
 from topicmt.search.beam import beam_search
-from topicmt.search.nbest import Derivations, Graph, best_derivations
-from topicmt.search.preparation import prepare, shortlist
-from topicmt.search.space import Buffers, Limits, Search, new_buffers
+from topicmt.search.chart import chart_search
+from topicmt.search.chart_space import Chart, Grammar, new_chart_buffers
+from topicmt.search.derivations import Derivations
+from topicmt.search.graph import Graph
+from topicmt.search.grouping import group_options
+from topicmt.search.nbest import best_derivations
+from topicmt.search.preparation import prepare
+from topicmt.search.shortlist import new_alone, shortlist
+from topicmt.search.space import Limits, Search, new_buffers
 from topicmt.search.zones import Layout
 
 
@@ -30,6 +38,7 @@ class Scorers(NamedTuple):
     checks: Checks
     # Each adds costly features to those rows of the options that a search will try.
     refiners: tuple[Callable[[Options, Array], None], ...] = ()
+    grammar: Grammar | None = None  # for a chart search
 
 
 class Input(NamedTuple):
@@ -46,40 +55,56 @@ class Decoder:
         self._weights, self._limits = weights.astype(np.float32), limits
         self._of_thread = threading.local()
 
-    def _buffers(self, words: int, options: int, max_target_length: int) -> Buffers:
-        buffers = getattr(self._of_thread, "buffers", None)
-        if buffers is None or len(buffers.spans) < words or len(buffers.estimates) < options:
-            words, options = words * 3 // 2, options * 3 // 2
-            buffers = new_buffers(words, options, options * max_target_length, self._limits)
-            self._of_thread.buffers = buffers
-        return buffers
+    def _buffers(self, words: int, options: int, max_target_length: int) -> Any:
+        own = self._of_thread
+        if getattr(own, "words", 0) < words or len(own.buffers.alone.estimates) <= options:
+            own.words, options = words * 3 // 2, options * 3 // 2 + 1
+            new = new_chart_buffers if self._limits.max_span else new_buffers
+            own.buffers = new(own.words, new_alone(options, options * max_target_length), self._limits)
+        return own.buffers
 
     def options_for(self, scorers: Scorers, given: Input) -> tuple[Options, int]:
-        matches, rules = match_phrases(scorers.table, given.words, self._limits.max_source_length)
-        most = rules + len(given.demands.words)
+        limits = self._limits
+        matches, rules = match_phrases(scorers.table, given.words, limits.max_source_length, limits.max_span)
+        most = rules + len(given.demands.words) + (GLUE_RULES if scorers.grammar else 0)
         options = new_options(most, len(self._weights), scorers.max_target_length)
         count = scorers.score_rules(given.words, matches, options._replace(records=options.records[:rules]))
         count = keep_admissible(given.demands, scorers.checks, given.is_checked, options, count)
+        if scorers.grammar:
+            add_glue(options, scorers.grammar.glue_features)
         return options, add_own_options(given.demands, options, count, scorers.copy_orientations)
 
     def decode(self, scorers: Scorers, given: Input, nbest: int = 1) -> tuple[Derivations, Options]:
         options, count = self.options_for(scorers, given)
-        words = given.words
-        buffers = self._buffers(len(words), len(options.records), scorers.max_target_length)
-        search = Search(
-            len(words),
-            given.layout,
-            self._limits,
-            nbest > 1,
-            self._weights,
-            scorers.lm,
-            scorers.joints,
-            options,
-            buffers,
-        )
-        rows = buffers.tried[: shortlist(search, count)]
+        words, weights, limits, joints = len(given.words), self._weights, self._limits, scorers.joints
+        buffers = self._buffers(words, len(options.records), scorers.max_target_length)
+        rows = buffers.alone.tried[
+            : shortlist(weights, scorers.lm, options, count, limits.options, buffers.alone)
+        ]
         for refine in scorers.refiners:
             refine(options, rows)
-        prepare(search, rows)
-        graph = Graph(buffers.nodes, buffers.arcs, beam_search(search), options, scorers.joints.columns)
-        return best_derivations(graph, nbest, len(words)), options
+        if scorers.grammar:
+            has_joints = bool((joints.columns[:WORD_ORDER] != ABSENT).any()) or len(joints.order.jumps) > 0
+            chart = Chart(
+                words,
+                given.layout,
+                limits,
+                weights,
+                scorers.lm,
+                joints,
+                has_joints,
+                scorers.grammar,
+                options,
+                buffers,
+            )
+            group_options(chart, rows)
+            nodes, goal = buffers.items, chart_search(chart)
+        else:
+            search = Search(
+                words, given.layout, limits, nbest > 1, weights, scorers.lm, joints, options, buffers
+            )
+            prepare(search, rows)
+            nodes, goal = buffers.nodes, beam_search(search)
+        return best_derivations(
+            Graph(nodes, buffers.arcs, goal, options, joints.columns), nbest, words
+        ), options

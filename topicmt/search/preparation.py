@@ -1,52 +1,18 @@
-"""Before the search: each span's best options, and what translating any run of words should cost."""
+"""Before a phrase search: each span's choices, and what translating any run of words should cost."""
 
 import numpy as np
 
 from topicmt.corpus.sentences import START
 from topicmt.features.joints import add_jump, clear, weighted
-from topicmt.features.options import BACKWARD, FORWARD, LM, WORDS, affiliation, target_side
+from topicmt.features.options import BACKWARD, FORWARD, LM, affiliation
 from topicmt.features.order import score_before
-from topicmt.features.phrase_lm import prefetch_phrase, score_alone
 from topicmt.native.hashing import EMPTY_SEQUENCE, extend_key
-from topicmt.native.jit import Array, Record, float32, inline, int64, kernel
+from topicmt.native.jit import Array, Record, inline, int64, kernel
 from topicmt.rules.table import ORIENTATIONS
+from topicmt.search.shortlist import context_free_score, end_of_source, insert_in_order
 from topicmt.search.space import Search
 
 START_CHOICE = 0  # stands before the sentence, and scores nothing
-_OPTIONS_AHEAD = 8
-
-
-@inline
-def _context_free_score(search: Search, option: int) -> float:
-    score = float32(0)
-    for feature in range(WORDS, len(search.weights)):
-        score += search.weights[feature] * search.options.features[option, feature]
-    return score
-
-
-@inline
-def _estimate_options(search: Search, count: int) -> None:
-    options, buffers = search.options, search.buffers
-    for row in range(count):
-        prefetch_phrase(
-            search.lm, target_side(options.words, options.records[min(row + _OPTIONS_AHEAD, count - 1)])
-        )
-        option = options.records[row]
-        words, rest = target_side(options.words, option), target_side(buffers.rest_scores, option)
-        buffers.option_lm[row], state = score_alone(search.lm, words, rest, buffers.scratch_states)
-        buffers.option_states[row] = buffers.scratch_states[state]
-        buffers.estimates[row] = (
-            _context_free_score(search, row) + search.weights[LM] * buffers.option_lm[row]
-        )
-
-
-@inline
-def _insert_in_order(order: Array, estimates: Array, size: int, row: int) -> None:
-    """Keep `order` best first. It has room for `size` rows and then this one."""
-    while size > 0 and estimates[order[size - 1]] < estimates[row]:
-        order[size] = order[size - 1]
-        size -= 1
-    order[size] = row
 
 
 @inline
@@ -58,30 +24,6 @@ def _best_forward(search: Search, option: int) -> float:
 
 
 @inline
-def _span_end(options: Array, rows: Array, first: int) -> int:
-    end, own = first, options[rows[first]]
-    while end < len(rows) and options[rows[end]].start == own.start and options[rows[end]].end == own.end:
-        end += 1
-    return end
-
-
-@kernel
-def shortlist(search: Search, option_count: int) -> int:
-    """Put each span's best options in `tried`, and return how many. Only they get the costly features."""
-    _estimate_options(search, option_count)
-    tried, count, first = search.buffers.tried, 0, 0
-    for row in range(option_count):
-        tried[row] = row
-    while first < option_count:
-        end, size = _span_end(search.options.records, tried[:option_count], first), 0
-        for row in range(first, end):
-            _insert_in_order(tried[count:], search.buffers.estimates, size, row)
-            size = min(size + 1, search.limits.options)
-        first, count = end, count + size
-    return count
-
-
-@inline
 def _choose(search: Search, row: int, place: int, span: Record) -> None:
     buffers, option, features = search.buffers, search.options.records[row], search.options.features[row]
     choice = buffers.choices[place]
@@ -89,8 +31,11 @@ def _choose(search: Search, row: int, place: int, span: Record) -> None:
     choice.first_word, choice.length = option.first_word, option.length
     choice.last_word = search.options.words[option.first_word + option.length - 1]
     choice.enters, choice.leaves = affiliation(option, 0)[0], affiliation(option, option.length - 1)[1]
-    choice.estimate, choice.score = buffers.estimates[row], _context_free_score(search, row)
-    choice.lm_alone, buffers.choice_states[place] = buffers.option_lm[row], buffers.option_states[row]
+    choice.estimate, choice.score = (
+        buffers.alone.estimates[row],
+        context_free_score(search.weights, search.options, row),
+    )
+    choice.lm_alone, buffers.choice_states[place] = buffers.alone.lm[row], buffers.alone.states[row]
     choice.key = extend_key(extend_key(EMPTY_SEQUENCE, option.start), option.end)
     if len(search.joints.context.around):
         choice.key = extend_key(extend_key(choice.key, choice.last_word), choice.leaves)
@@ -113,12 +58,14 @@ def _choose_by_span(search: Search, rows: Array) -> None:
     buffers.choices[START_CHOICE].last_word, buffers.choices[START_CHOICE].leaves = START, -1
     first = 0
     while first < len(rows):
-        end, option = _span_end(options, rows, first), options[rows[first]]
+        end, option = end_of_source(options, rows, first), options[rows[first]]
         for at in range(first, end):
             row = rows[at]
-            lm = search.weights[LM] * buffers.option_lm[row]
-            buffers.estimates[row] = _context_free_score(search, row) + lm + _best_forward(search, row)
-            _insert_in_order(rows[first:], buffers.estimates, at - first, row)
+            lm = search.weights[LM] * buffers.alone.lm[row]
+            buffers.alone.estimates[row] = (
+                context_free_score(search.weights, search.options, row) + lm + _best_forward(search, row)
+            )
+            insert_in_order(rows[first:], buffers.alone.estimates, at - first, row)
         span = buffers.spans[option.start, option.end - option.start - 1]
         span.first, span.end, span.own_pairs = START_CHOICE + 1 + first, START_CHOICE + 1 + end, 0
         for word in range(option.start, option.end if len(search.joints.order.regrets) else 0):

@@ -1,19 +1,20 @@
-"""The records and buffers of one search. A thread keeps its buffers from sentence to sentence."""
+"""The records and buffers of a phrase search. A thread keeps its buffers from sentence to sentence."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from topicmt.features.joints import JOINT_COUNT, Joints
+from topicmt.features.joints import Joints
 from topicmt.features.options import Options
 from topicmt.lm.model import STATE, LanguageModel
 from topicmt.native.grouping import new_map
 from topicmt.native.jit import Array
 from topicmt.native.ranking import RANKING_BINS
 from topicmt.rules.table import ORIENTATIONS
+from topicmt.search.graph import ARC
+from topicmt.search.shortlist import Alone
 from topicmt.search.zones import Layout
 
-NOTHING = -1
 CANDIDATES_PER_HYPOTHESIS = 8
 
 # An option that is good enough to try, with its scores weighted.
@@ -82,19 +83,6 @@ NODE = np.dtype(
     ],
     align=True,
 )
-ARC = np.dtype(
-    [
-        ("score", "f8"),  # of the best path that ends with this arc
-        ("tail", "i4"),
-        ("option", "i4"),
-        ("sibling", "i4"),  # the arc into the same node that was added before it
-        ("lm", "f4"),
-        ("joint", "f4", (JOINT_COUNT,)),
-        ("backward", "i1"),
-        ("forward", "i1"),
-    ],
-    align=True,
-)
 
 
 class Limits(NamedTuple):
@@ -103,16 +91,13 @@ class Limits(NamedTuple):
     options: int  # for each span
     max_source_length: int
     hierarchical: bool  # whether orientations are to the neighbouring block, or only to the phrase
+    max_span: int = 0  # of a rule with gaps. With any, the search is a chart's.
 
 
 class Buffers(NamedTuple):
+    alone: Alone
     choices: Array
     choice_states: Array
-    estimates: Array  # by option
-    option_lm: Array
-    option_states: Array
-    rest_scores: Array  # like Options.words: the LM's score for the rest of the phrase
-    tried: Array  # the options that are good enough, by span and best first
     jumps: Array  # [position left + 1, jump + the longest]: the weighted distortion models
     pairs: Array  # by word: its order score after the hypothesis in hand
     spans: Array  # [start, length - 1]
@@ -142,17 +127,14 @@ class Search(NamedTuple):
     buffers: Buffers
 
 
-def new_buffers(words: int, options: int, option_words: int, limits: Limits) -> Buffers:
+def new_buffers(words: int, alone: Alone, limits: Limits) -> Buffers:
+    options = len(alone.estimates)
     candidates = limits.beam * CANDIDATES_PER_HYPOTHESIS
     ring = 1 << limits.max_source_length.bit_length()
     return Buffers(
+        alone=alone,
         choices=np.zeros(options + 1, CHOICE),
         choice_states=np.empty(options + 1, STATE),
-        estimates=np.empty(options, np.float32),
-        option_lm=np.empty(options, np.float32),
-        option_states=np.empty(options, STATE),
-        rest_scores=np.empty(option_words, np.float32),
-        tried=np.empty(options + 1, np.int64),
         jumps=np.empty((words + 1, 2 * (limits.distortion + 2 * limits.max_source_length) + 1), np.float32),
         pairs=np.empty(words),
         spans=np.empty((words, limits.max_source_length), SPAN),

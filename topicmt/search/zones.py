@@ -82,3 +82,34 @@ def allows(layout: Layout, node: Record, start: int, end: int, gap: int, coverag
             return False
         at = zone.parent
     return True
+
+
+@inline
+def _zone_around(layout: Layout, boundary: int) -> int:
+    """The innermost that has the words on both sides of a boundary."""
+    at = layout.words[boundary].zone if boundary < len(layout.words) else NO_ZONE
+    while at != NO_ZONE and layout.zones[at].start == boundary:
+        at = layout.zones[at].parent
+    return at
+
+
+@inline
+def allows_reordering(layout: Layout, span: tuple[int, int], gaps: tuple[tuple[int, int], ...]) -> bool:
+    """Whether a rule may move its gaps: not over a wall, nor into or out of a zone."""
+    if layout.words[span[0]].next_wall < span[1]:
+        return False
+    if len(layout.zones) == 0:
+        return True
+    at = _zone_around(layout, gaps[0][0] if gaps[0][0] > span[0] else gaps[0][1])
+    for start, end in (span, *gaps):
+        for boundary in (start, end):
+            if start < end and _zone_around(layout, boundary) != at:
+                zone = layout.zones[max(at, 0)]
+                if (
+                    at == NO_ZONE
+                    or zone.has_brackets
+                    or boundary not in span
+                    or boundary not in (zone.start, zone.end)
+                ):
+                    return False
+    return True

@@ -21,6 +21,8 @@ class Search(_Part):
     max_target_length: int
     hierarchical_orientation: bool
     """Whether a phrase's orientation is to the neighbouring block, or only to the neighbouring phrase."""
+    max_span: int = 0
+    """The most source words under a rule with gaps, or 0 if there are no such rules."""
 
 
 class Description(_Part):

@@ -12,7 +12,7 @@ from topicmt.features.topic_lm import add_topic_lm, topic_model
 from topicmt.features.topic_rules import Mixture, add_topic_features, keep_cluster
 from topicmt.native.jit import Array
 from topicmt.search.decoder import Decoder, Scorers
-from topicmt.search.nbest import Derivations
+from topicmt.search.derivations import Derivations
 from topicmt.topics.inference import MIXED_CLUSTERS, NO_TOPICS, Ranked, Topics
 from topicmt.topics.passages import DOCUMENT
 from topicmt.translate.model import Model

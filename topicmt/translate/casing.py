@@ -13,7 +13,7 @@ from topicmt.features.rule_scores import RULE_FEATURES, RULE_FEATURES_END
 from topicmt.native.grouping import ranges
 from topicmt.native.jit import Array
 from topicmt.search.decoder import Decoder, Input, Scorers
-from topicmt.search.nbest import Derivations
+from topicmt.search.derivations import Derivations
 from topicmt.search.space import Limits
 from topicmt.search.zones import layout_of
 

@@ -9,24 +9,28 @@ import numpy as np
 from topicmt.align.lexicon import Lexicon
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.features.context import NO_CONTEXT, ContextModels, add_lexical
+from topicmt.features.dependency import NO_DEPENDENCIES, load_dependency_model
+from topicmt.features.glue import glue_features
 from topicmt.features.interpolation import estimate_share, trigrams_of
 from topicmt.features.joints import ABSENT, JOINT_FEATURES, Joints, add_within
 from topicmt.features.names import SPARSE
 from topicmt.features.network import Classes
 from topicmt.features.order import NO_ORDER, add_pairs
-from topicmt.features.sparse import Sparse, SparseNames, SparseWeights, add_sparse
-from topicmt.features.traits import TRAIT_FEATURES, add_traits
+from topicmt.features.sparse import Sparse, SparseNames, SparseWeights, add_sparse, filling_keys, weights_of
+from topicmt.features.traits import GAP_FEATURES, TRAIT_FEATURES, add_gap_traits, add_traits
 from topicmt.lm.model import load_language_model
 from topicmt.lm.tallies import NO_TALLIES, tallies_of
 from topicmt.native.jit import Array
+from topicmt.search.chart_space import Grammar
 from topicmt.search.decoder import Scorers
 from topicmt.store.arrays import load_array, load_arrays
 from topicmt.topics.inference import Ranked
 from topicmt.topics.passages import Collection
 
 PARALLEL_LM, CLASSES, COLLECTION = "parallel_lm", "classes", "collection"
-CONTEXT, NETWORKS = "context", "networks"
+CONTEXT, NETWORKS, DEPENDENCY_LM = "context", "networks", "dependency_lm"
 _RELEVANCE_POWER = 2
+_FILLINGS = filling_keys()
 
 
 class Extras:
@@ -38,6 +42,10 @@ class Extras:
             load_language_model(pooled / PARALLEL_LM) if (pooled / PARALLEL_LM).exists() else None
         )
         self.collection = self._contexts = None
+        self.has_trees = (pooled / DEPENDENCY_LM).exists()
+        self._dependencies = (
+            load_dependency_model(pooled / DEPENDENCY_LM) if self.has_trees else NO_DEPENDENCIES
+        )
         if (pooled / COLLECTION).exists():
             self.collection = Collection(
                 pooled / COLLECTION, lexicon, config["bias"]["unit"], config["bias"]["units"]
@@ -83,4 +91,9 @@ class Extras:
             refiners.append(partial(add_traits, self._terms[words] >= 0, columns[TRAIT_FEATURES[0]]))
         if sparse:
             refiners.append(partial(add_sparse, self.sparse(words), sparse, columns[SPARSE]))
-        return scorers._replace(refiners=tuple(refiners), joints=joints)
+        grammar = None
+        if GAP_FEATURES[0] in columns:
+            refiners.append(partial(add_gap_traits, columns[GAP_FEATURES[0]]))
+            fillings = weights_of(sparse, _FILLINGS) if sparse else np.zeros(len(_FILLINGS.words), np.float32)
+            grammar = Grammar(self._dependencies.for_sentence(len(words)), fillings, glue_features(columns))
+        return scorers._replace(refiners=tuple(refiners), joints=joints, grammar=grammar)

@@ -21,7 +21,8 @@ from topicmt.features.rule_scores import copy_scores, load_rule_statistics, scor
 from topicmt.features.sparse import is_sparse
 from topicmt.lm.model import LanguageModel, load_language_model
 from topicmt.native.jit import Array
-from topicmt.rules.table import ORIENTATIONS, load_rule_table, match_phrases
+from topicmt.rules.matching import match_phrases
+from topicmt.rules.table import ORIENTATIONS, load_rule_table
 from topicmt.search.decoder import Scorers
 from topicmt.search.space import Limits
 from topicmt.store.arrays import load_array, load_arrays
@@ -163,7 +164,7 @@ class Model:
             return False
         ids = np.array([self.source_vocabulary.id_of(each) for each in (word, ".")], np.int32)
         matches = match_phrases(self.scorers.table, ids, 2)[0]
-        counts = {end: count for _, _, start, end, count in matches.tolist() if start == 0}
+        counts = {end: count for _, _, start, end, _, count in matches.tolist() if start == 0}
         return counts.get(2, 0) >= max(3, 0.8 * counts.get(1, 0))
 
     def _open_cluster(self, folder: Path) -> Cluster:
@@ -282,4 +283,5 @@ class Model:
             search["options"],
             search["max_source_length"],
             search["hierarchical_orientation"],
+            search["max_span"],
         )

@@ -1,36 +1,54 @@
 """A derivation of a sentence as cased and spaced tokens."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from topicmt.features.options import COPY, TERM, Options
+import numpy as np
+
+from topicmt.corpus.sentences import Sentences
+from topicmt.features.options import COPY, GLUE, TERM, Options
 from topicmt.native.jit import Array
 from topicmt.rules.table import SPACING_SHIFT, links_in
+from topicmt.rules.trees import NO_HEAD
+from topicmt.search.derivations import unfolded
 from topicmt.text.casing import capitalised, first_word
 from topicmt.text.detokenising import Token, with_usual_spacing
 from topicmt.text.escaping import unescape
 from topicmt.text.languages import UNSPACED
 from topicmt.translate.sentence import Sentence
+from topicmt.translate.trees import heads_of
 
 
 class _Phrase(NamedTuple):
     rule: int
     shape: int
-    start: int
-    end: int
-    words: list[int]
+    sources: list[int]  # the positions of its words
+    words: list[int]  # its target symbols
     origins: list[int]
+    positions: dict[int, int]  # of those that are words, in the translation
+
+
+def _phrase_of(options: Options, option: tuple[int, ...]) -> _Phrase:
+    rule, shape, start, end, gaps, _, first, length = option
+    sources = [position for position in range(start, end) if not gaps >> (position - start + 1) & 1]
+    words, origins = (each[first : first + length].tolist() for each in (options.words, options.origins))
+    return _Phrase(rule, shape, sources, words, origins, {})
 
 
 class Rendering:
     def __init__(self, sentence: Sentence, options: Options, chosen: Array) -> None:
-        self.sentence, self._model = sentence, sentence.model
-        self._phrases = [
-            _Phrase(
-                *span, *(each[first : first + length].tolist() for each in (options.words, options.origins))
+        self.sentence, self._model, self._derivation = sentence, sentence.model, (options, chosen)
+        records = options.records[chosen]
+        self._phrases = [_phrase_of(options, option) for option in records.tolist()]
+        places, owners = unfolded(options, Sentences(chosen, np.array([0, len(chosen)])))
+        # Each token, as its phrase and its place in that.
+        self._symbols = [
+            (self._phrases[owner], at)
+            for owner, at in zip(
+                owners.tolist(), (places.words - records["first_word"][owners]).tolist(), strict=True
             )
-            for *span, first, length in options.records[chosen].tolist()
         ]
+        for position, (phrase, at) in enumerate(self._symbols):
+            phrase.positions[at] = position
         self.tokens = self._spaced_tokens()
         if not sentence.tokenized:
             if self._model.caser:
@@ -47,53 +65,52 @@ class Rendering:
                 return with_usual_spacing(text)
         return Token(text, before or position == 0, after, follows_on)
 
-    def _of_rule(self, phrase: _Phrase) -> Iterator[Token]:
-        spell, own, spaces = (
-            self._model.target_vocabulary.word,
-            self.sentence.own,
-            phrase.shape >> SPACING_SHIFT,
-        )
-        for at, (word, origin) in enumerate(zip(phrase.words, phrase.origins, strict=True)):
-            text = spell(word) if origin < 0 else own[origin].removeprefix(" ")
-            if phrase.rule == TERM or self._model.imported:
-                token = with_usual_spacing(text if self.sentence.tokenized or origin >= 0 else unescape(text))
-            else:
-                token = Token(text, bool(spaces >> at & 1), bool(spaces >> at & 2), at > 0)
-            if at and origin > len(self.sentence.tokens) and origin not in self.sentence.term_starts:
-                token = token._replace(space_before=own[origin][0] == " ", follows_on=True)
-            yield token
+    def _of_rule(self, phrase: _Phrase, at: int) -> Token:
+        own, origin, spaces = self.sentence.own, phrase.origins[at], phrase.shape >> SPACING_SHIFT
+        text = self._spelt(phrase, at)
+        if phrase.rule == TERM or self._model.imported:
+            token = with_usual_spacing(text if self.sentence.tokenized or origin >= 0 else unescape(text))
+        else:
+            token = Token(text, bool(spaces >> at & 1), bool(spaces >> at & 2), at - 1 in phrase.positions)
+        if at and origin > len(self.sentence.tokens) and origin not in self.sentence.term_starts:
+            token = token._replace(space_before=own[origin][0] == " ", follows_on=True)
+        return token
+
+    def _spelt(self, phrase: _Phrase, at: int) -> str:
+        origin = phrase.origins[at]
+        if origin < 0:
+            return self._model.target_vocabulary.word(phrase.words[at])
+        return self.sentence.own[origin].removeprefix(" ")
 
     def _spaced_tokens(self) -> list[Token]:
-        tokens: list[Token] = []
-        passed_through = None  # the source position of the last token, if it came out as it went in
-        for phrase in self._phrases:
-            follows_on = passed_through == phrase.start - 1
-            if phrase.rule == COPY:
-                tokens.append(self._copy(phrase.start, follows_on))
-            else:
-                tokens += self._of_rule(phrase)
-                if not self._model.imported and phrase.rule != TERM:
-                    self._keep_source_spacing(tokens, phrase, follows_on)
-            last = phrase.end - 1
-            passed_through = last if tokens and tokens[-1].text == self.sentence.own[last] else None
-        return tokens
-
-    def _keep_source_spacing(self, tokens: list[Token], phrase: _Phrase, follows_on: bool) -> None:
         """ASCII text that a rule leaves as it is, such as code, keeps the input's spacing."""
-        source, start, length = self.sentence.tokens, phrase.start, len(phrase.words)
-        for at in range(min(length, phrase.end - start)):
-            token = tokens[at - length]
-            if token.text != self.sentence.own[start + at] or not source[start + at].isascii():
-                return
-            if at or (follows_on and source[start - 1].isascii()):
-                spaced = self.sentence.pieces[start + at][0] == " "
-                tokens[at - length] = token._replace(space_before=spaced, follows_on=True)
+        tokens: list[Token] = []
+        own, source = self.sentence.own, self.sentence.tokens
+        passed_through, is_unchanged = (
+            None,
+            False,
+        )  # the last token's source position, if it came out as it went in
+        for phrase, at in self._symbols:
+            starts_run, rank = at - 1 not in phrase.positions, sum(place < at for place in phrase.positions)
+            position = phrase.sources[min(rank, len(phrase.sources) - 1)]
+            follows_on = passed_through == position - 1
+            token = self._copy(position, follows_on) if phrase.rule == COPY else self._of_rule(phrase, at)
+            is_unchanged = (starts_run or is_unchanged) and rank < len(phrase.sources)
+            is_unchanged &= token.text == own[position] and source[position].isascii()
+            if is_unchanged and phrase.rule >= 0 and not self._model.imported:
+                if follows_on and source[position - 1].isascii():
+                    spaced = self.sentence.pieces[position][0] == " "
+                    token = token._replace(space_before=spaced, follows_on=True)
+            tokens.append(token)
+            last = phrase.sources[-1] if at == len(phrase.words) - 1 else position
+            passed_through = last if token.text == own[last] else None
+        return tokens
 
     def _restore_case(self) -> None:
         """A token that the input gave keeps its case, and so does one that only a name would have."""
         assert self._model.caser
-        words = [word for phrase in self._phrases for word in phrase.words]
-        origins = [origin for phrase in self._phrases for origin in phrase.origins]
+        words = [phrase.words[at] for phrase, at in self._symbols]
+        origins = [phrase.origins[at] for phrase, at in self._symbols]
         is_unspaced = self._model.languages[0] in UNSPACED
         as_given = {
             token.lower(): token
@@ -115,34 +132,37 @@ class Rendering:
 
     def reaches(self) -> list[tuple[int, int]]:
         """For each source token, the first target token that translates it and the end of the last."""
-        reaches, first = [(0, 0)] * len(self.sentence.tokens), 0
+        reaches, end = [(0, 0)] * len(self.sentence.tokens), 0
         for phrase in self._phrases:
-            links = links_in(phrase.shape)
-            for at in range(phrase.end - phrase.start):
+            links, own = links_in(phrase.shape), list(phrase.positions.values())
+            end = max([end, *(position + 1 for position in own)])
+            for at, position in enumerate(phrase.sources):
                 # A word without a link goes with the nearest that has one.
                 nearest = min(
                     (source for source, _ in links), key=lambda other: abs(other - at), default=None
                 )
-                linked = [target for source, target in links if source == nearest] or [
-                    0,
-                    len(phrase.words) - 1,
-                ]
-                reaches[phrase.start + at] = first + min(linked), first + max(linked) + 1
-            first += len(phrase.words)
+                linked = [phrase.positions[target] for source, target in links if source == nearest] or own
+                reaches[position] = (min(linked), max(linked) + 1) if linked else (max(end - 1, 0), end)
         return reaches
 
     def phrases(self, offset: int) -> list[dict[str, Any]]:
-        """Each phrase's tokens, its span in the line's, and its word links from the start of both sides."""
-        spell, own = self._model.target_vocabulary.word, self.sentence.own
+        """Each rule's words, their span in the line's, and their links from the start of both sides."""
         return [
             {
-                "source": " ".join(self.sentence.tokens[phrase.start : phrase.end]),
-                "target": " ".join(
-                    spell(word) if origin < 0 else own[origin].lstrip()
-                    for word, origin in zip(phrase.words, phrase.origins, strict=True)
-                ),
-                "span": [offset + phrase.start, offset + phrase.end],
-                "links": links_in(phrase.shape),
+                "source": " ".join(self.sentence.tokens[position] for position in phrase.sources),
+                "target": " ".join(self._spelt(phrase, at) for at in phrase.positions),
+                "span": [offset + phrase.sources[0], offset + phrase.sources[-1] + 1],
+                "links": [
+                    (source, list(phrase.positions).index(at)) for source, at in links_in(phrase.shape)
+                ],
             }
             for phrase in self._phrases
+            if phrase.rule != GLUE
+        ]
+
+    def tree(self, offset: int) -> list[dict[str, Any]]:
+        """Each token, with its head's position among the line's, or None."""
+        return [
+            {"word": token.text, "head": None if head == NO_HEAD else offset + head}
+            for token, head in zip(self.tokens, heads_of(*self._derivation), strict=True)
         ]

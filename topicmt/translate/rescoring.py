@@ -14,7 +14,7 @@ from topicmt.lm.arpa import escape_markers
 from topicmt.lm.model import LanguageModel, by_sentence, load_language_model, score_words
 from topicmt.lm.recurrent import RecurrentModel
 from topicmt.native.jit import Array
-from topicmt.search.nbest import Derivations
+from topicmt.search.derivations import Derivations
 
 FULL_LM, KENLM, RNN = "full_lm", "kenlm", "rnn"  # features, and their files in a model
 

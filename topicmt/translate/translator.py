@@ -39,6 +39,7 @@ class Translation:
     phrases: list[dict[str, Any]] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)  # source words that training never saw
     terms: list[tuple[str, str]] = field(default_factory=list)  # of the glossary, as found and as given
+    tree: list[dict[str, Any]] = field(default_factory=list)  # with `explain`, from a dependency grammar
 
 
 class _Candidate(NamedTuple):
@@ -247,7 +248,10 @@ class Translator:
             )
             parts = zip(renderings, line.starts, strict=True) if explain else ()
             phrases = [phrase for each, start in parts for phrase in each.phrases(start)]
+            tree: list[dict[str, Any]] = []
+            for each in renderings if explain and self.model.extras and self.model.extras.has_trees else ():
+                tree += each.tree(len(tree))
             best.setdefault(
-                text, Translation(text, score, named, weights, documents, phrases, unknown, line.terms)
+                text, Translation(text, score, named, weights, documents, phrases, unknown, line.terms, tree)
             )
         return list(best.values())

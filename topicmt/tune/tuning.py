@@ -13,13 +13,14 @@ from topicmt.config import FeatureSettings, TuneSettings, load_config
 from topicmt.corpus.cleaning import read_evaluation_set
 from topicmt.corpus.files import Locations, reading_of
 from topicmt.corpus.formats.rows import Row
-from topicmt.corpus.sentences import Sentences, sentences_from
+from topicmt.corpus.sentences import Sentences, concatenated, sentences_from
 from topicmt.errors import InputError
 from topicmt.features.names import RESCORING_FEATURES, SPARSE
 from topicmt.features.options import Options
-from topicmt.features.sparse import keys_of
+from topicmt.features.sparse import filling_keys, keys_of
+from topicmt.native.grouping import offsets_of
 from topicmt.native.jit import Array
-from topicmt.search.nbest import Derivations
+from topicmt.search.derivations import Derivations
 from topicmt.store.manifest import weights_file
 from topicmt.text.casing import with_true_case
 from topicmt.text.markup import without_markup
@@ -91,6 +92,12 @@ def _search(adapter: Adapter, size: int, example: _Example) -> NbestList:
         used, rules = np.unique(found.options, return_inverse=True)
         keys = keys_of(extras.sparse(example.sentence.words), options, used)
         sparse = SparseList(Sentences(rules, found.offsets), keys)
+        if extras.has_trees:
+            uses = np.column_stack(
+                [rules, np.where(found.fillings < 0, -1, len(used) + found.fillings.astype(int))]
+            )
+            offsets = offsets_of((uses >= 0).sum(axis=1))[found.offsets]
+            sparse = SparseList(Sentences(uses[uses >= 0], offsets), concatenated([keys, filling_keys()]))
     return NbestList(found.features, _statistics(example, found, options), sparse)
 
 
