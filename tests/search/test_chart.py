@@ -124,7 +124,7 @@ def derivations(options, count, words, has_trees):
                 gaps = [of_span(span.start, span.stop) for span, is_gap in source if is_gap]
                 found += [applied(options, row, source, fillers, has_trees) for fillers in product(*gaps)]
         for split in range(start + 1, end):
-            found += joined(glue, split, of_span(start, split), of_span(split, end))
+            found += joined(glue[len(glue) // 2 :], split, of_span(start, split), of_span(split, end))
         return [each for each in found if each]
 
     prefixes = [[Said()]]
@@ -205,7 +205,8 @@ def test_zones_and_walls_hold(grammars, has_brackets):
     decoder = Decoder(np.array([*model.starting_weights("none").values()]), Limits(5000, 0, 1, 7, True, 7))
     found, options = decoder.decode(adapter.scorers(sentence, adapter.topics(sentence)), given, 1000)
     orders = options.origins[found.places(options).words].reshape(-1, words).tolist()
-    assert len(orders) == 6 * 2 * (1 if has_brackets else 6)
+    assert [0, 1, 3, 2, 4, 5, 6] in orders
+    assert ([5, 4, 3, 2, 1, 0, 6] in orders) != has_brackets
     for order in orders:
         outer, inner = (sorted(map(order.index, range(*zone))) for zone in ((1, 5), (2, 4)))
         assert (order[-1], outer[-1] - outer[0], inner[-1] - inner[0]) == (6, 3, 1)

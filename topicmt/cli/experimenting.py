@@ -40,7 +40,8 @@ def experiment(
     test: Annotated[str, Option(metavar="CORPUS", help="Pairs to score on.")],
     out: Annotated[Path, Option(metavar="DIR", help="For the tables, and for all that a run resumes from.")],
     parts: Annotated[
-        str | None, Option(metavar="A,B", help="Of topics: paper, mix. Of ladder: table1, table2, switches.")
+        str | None,
+        Option(metavar="A,B", help="Of topics: paper, mix. Of ladder: table1, table2, switches, grammars."),
     ] = None,
     seeds: Annotated[int | None, Option(metavar="N", help="Tunings to average. By default 1.")] = None,
     word: Annotated[

@@ -1,14 +1,16 @@
 """Tables 1 and 2 of Huang et al. (2013) for any corpus: each method added in turn."""
 
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+from topicmt.config import chosen_settings
 from topicmt.corpus.files import Locations
 from topicmt.experiments.systems import Systems, checked_parts, experimenting
 from topicmt.experiments.tables import Scorer, Table, write_tables
 from topicmt.text.languages import UNSPACED, checked_language
 
-PARTS = ("table1", "table2", "switches")
+PARTS = ("table1", "table2", "switches", "grammars")
 _MONO = "mono"  # among a system's settings: whether it has the monolingual text
 _ALL_SPARSE = 50_000
 
@@ -69,17 +71,27 @@ _SWITCHES = (
     _Rung("Normalised sparse features", {"features.sparse_normalised": True}, False),
     _Rung("Trigram search, then rescoring", {"lm.search_order": 3}, False),
 )
+_GRAMMARS = (
+    _Rung("Phrases", {"rules.grammar": "phrase"}),
+    _Rung("Hierarchical rules", chosen_settings("hiero", None)),
+    _Rung("String-to-dependency rules", {"rules.grammar": "dependency"}),
+)
 _TABLES = {
     "table1": ("Table 1: the methods of NTCIR-9", _TABLE_1),
     "table2": ("Table 2: the methods of NTCIR-10", _TABLE_2),
     "switches": ("Switches, each against the first row", _SWITCHES),
+    "grammars": ("Grammars, with the same features", _GRAMMARS),
 }
 
 
 def _applies(rung: _Rung, systems: Systems) -> bool:
-    """A method that the user's settings switch off is left out."""
+    """A method is left out if the user's settings switch it off, or if it lacks what it needs."""
     if rung.name in _SEGMENTED_ONLY and checked_language(systems.reading.source) not in UNSPACED:
         return False
+    if rung is _GRAMMARS[-1]:
+        return bool(systems.chosen.get("syntax.parses") or systems.chosen.get("syntax.parser")) or (
+            checked_language(systems.reading.target) == "en" and find_spec("spacy") is not None
+        )
     if rung is _LARGE_LM:
         return bool(systems.inputs.files.mono)
     off = _WITHOUT_MODELS | _PLAIN_TEXT
@@ -92,14 +104,20 @@ def _rows(systems: Systems, rungs: Sequence[_Rung], seeds: int) -> Iterator[dict
     scorer, settings, below = Scorer(systems.test, systems.reading.target), systems.chosen, None
     for rung in (rung for rung in rungs if _applies(rung, systems)):
         own = settings | rung.settings
-        has_mono = own[_MONO] and bool(systems.inputs.files.mono)
+        has_mono = own.get(_MONO, True) and bool(systems.inputs.files.mono)
         measured = systems.measured({key: own[key] for key in own if key != _MONO}, has_mono, seeds)
         seconds = {f"{step} s": round(measured[step], 1) for step in ("training", "tuning", "translating")}
         perplexities = {
             f"dev perplexity, {name}": each for name, each in (measured["perplexities"] or {}).items()
         }
         scores = dict.fromkeys(("system", "BLEU", "gain", "p", "changed %"), "")
-        yield scores | scorer.row(rung.name, measured["runs"], below) | seconds | perplexities
+        yield (
+            scores
+            | scorer.row(rung.name, measured["runs"], below)
+            | {"rules": measured["rules"]}
+            | seconds
+            | perplexities
+        )
         if rung.is_kept:
             settings, below = own, measured["runs"]
 

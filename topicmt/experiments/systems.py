@@ -103,6 +103,7 @@ class Systems:
         started = time.perf_counter()
         model = Model(train(**arguments, settings=settings, tune=False, out=path))
         measured: dict[str, Any] = {"training": time.perf_counter() - started, "runs": []}
+        measured["rules"] = model.manifest["sizes"]["rules"]
         if model.manifest["config"]["text"]["casing"] == "translation":
             model.save_weights(tune_caser(model, self.dev, settings_for(model, None)).weights, CASING)
             model = Model(path)

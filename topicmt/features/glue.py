@@ -1,4 +1,4 @@
-"""The rules that only join two translations: in order or inverted and, for trees, in each way they can."""
+"""The rules that only join two translations: a prefix and the span after it, or two spans inverted."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ def glue_features(columns: dict[str, int]) -> Array:
     features = np.zeros((GLUE_RULES, len(columns)), np.float32)
     for name, rows in zip(
         (*GLUE_FEATURES, *TREE_GLUE_FEATURES),
-        (slice(FINISH), slice(INVERTED, FINISH), slice(1, FINISH, WAYS), slice(2, FINISH, WAYS)),
+        (slice(INVERTED), slice(INVERTED, FINISH), slice(1, FINISH, WAYS), slice(2, FINISH, WAYS)),
         strict=True,
     ):
         if name in columns:

@@ -58,11 +58,7 @@ def other_files(
     """All but the corpus's."""
     kenlm = [checked_file(local(config.rescoring.kenlm))] if config.rescoring.kenlm else []
     whole = find_documents(documents, reading) if documents else []
-    parses = (
-        find_parses(config.syntax.parses)
-        if config.rules.grammar == "dependency" and config.syntax.parses
-        else []
-    )
+    parses = find_parses(config.syntax.parses) if config.syntax.parses else []
     alone = ([CorpusFile((path,)) for path in paths] for paths in (kenlm, parses))
     return InputFiles([], whole, find_mono(mono, reading), *alone)
 

@@ -1,8 +1,8 @@
 """Chart search with cube pruning (Chiang 2007), over spans of bounded length, so time is linear.
 
 A *cube* is a group of options and the items that could fill its gaps. Its corners wait in a heap, ranked
-without their joints, which cost the most. A corner is scored in full only when its turn comes, and what its
-joints turn out to add is passed on to its neighbours. Glue joins the spans from left to right.
+without their joints, which cost the most. A corner is scored in full only when its turn comes, and some of
+what its joints turn out to add is passed on to its neighbours. Glue joins the spans from left to right.
 """
 
 import numpy as np
@@ -18,12 +18,12 @@ from topicmt.native.jit import Record, inline, int64, kernel
 from topicmt.native.ranking import heap_drop_best, heap_push
 from topicmt.rules.table import MOST_GAPS, MOST_SOURCE_SYMBOLS
 from topicmt.rules.trees import NO_GAP, Span
-from topicmt.search.chart_space import GAP_AFTER, GAP_BEFORE, Chart
+from topicmt.search.chart_space import GAP_AFTER, GAP_BEFORE, PREFIX_BEAMS, Chart
 from topicmt.search.graph import NOTHING
 from topicmt.search.joining import finish, has_trees, item_key, join_trees, join_words, start_item
 from topicmt.search.zones import allows_reordering
 
-_SURPRISE_PASSED_ON = 0.7
+_SURPRISE_PASSED_ON = 0.3
 _NO_FILLERS = (0, 0)
 Range = tuple[int, int]
 
@@ -134,9 +134,8 @@ def _add_cubes(chart: Chart, span: Span) -> None:
                 _add_rules(chart, span, first, stop)
     for split in range(start + 1, end):
         left, right = (start, split), (split, end)
-        fillers = _cell(chart, left), _cell(chart, right)
-        _add_glue(chart, STRAIGHT, fillers, _order_of_spans(chart, left, right))
         if allows_reordering(chart.layout, span, (left, right)):
+            fillers = _cell(chart, left), _cell(chart, right)
             _add_glue(chart, INVERTED, fillers, _order_of_spans(chart, right, left))
 
 
@@ -199,15 +198,15 @@ def _keep(chart: Chart, arc: Record, first_item: int, is_goal: bool) -> None:
 
 
 @kernel
-def _fill(chart: Chart, cell: Record, is_goal: bool) -> None:
+def _fill(chart: Chart, cell: Record, beam: int, is_goal: bool) -> None:
     """From the cubes that wait. The beam is spent on corners, but never before a cell has an item."""
     buffers, counts = chart.buffers, chart.buffers.counts[0]
     cell.first, taken = counts.items, 0
-    while counts.waiting and (taken < chart.limits.beam or counts.items == cell.first):
+    while counts.waiting and (taken < beam or counts.items == cell.first):
         corner, arc = buffers.corners[buffers.heap[0].item], buffers.arcs[counts.arcs]
         counts.waiting, taken = heap_drop_best(buffers.heap, counts.waiting), taken + 1
         _score_corner(chart, corner, arc, counts.items)
-        if taken < chart.limits.beam:
+        if taken < beam:
             _push_neighbours(chart, corner, arc.score)
         if arc.score > -np.inf:
             _keep(chart, arc, int64(cell.first), is_goal)
@@ -234,16 +233,16 @@ def chart_search(chart: Chart) -> int:
         slot.value = 0
     start_item(chart, buffers.items[0])
     buffers.ranked[0], buffers.prefixes[0].first, buffers.prefixes[0].end = 0, 0, 1
-    counts.items, counts.arcs = 1, 0
+    counts.items, counts.arcs, beam = 1, 0, chart.limits.beam
     for end in range(1, chart.words + 1):
         starts = range(end - 1, max(end - chart.limits.max_span, 0) - 1, -1)
         for start in starts:
             _add_cubes(chart, (start, end))
-            _fill(chart, buffers.cells[start, end - start - 1], False)
+            _fill(chart, buffers.cells[start, end - start - 1], beam, False)
         for start in starts:
             fillers = _prefix(chart, start), _cell(chart, (start, end))
             _add_glue(chart, STRAIGHT, fillers, _order_of_spans(chart, (0, start), (start, end)))
-        _fill(chart, buffers.prefixes[end], False)
+        _fill(chart, buffers.prefixes[end], PREFIX_BEAMS * beam, False)
     _add_cube(chart, (FINISH, FINISH + 1), (_prefix(chart, chart.words), _NO_FILLERS), 0.0)
-    _fill(chart, buffers.prefixes[0], True)
+    _fill(chart, buffers.prefixes[0], PREFIX_BEAMS * beam, True)
     return counts.items - 1

@@ -18,6 +18,7 @@ from topicmt.search.space import Limits
 from topicmt.search.zones import Layout
 
 GAP_BEFORE, GAP_AFTER, EDGE_KINDS = 1, 2, 4
+PREFIX_BEAMS = 5  # the sentence's prefixes are few, so each can have a wider beam
 _MOST_CUBES = 20_000  # of one span
 
 # A translation of a span, with all that can still matter of it.
@@ -106,8 +107,8 @@ class Chart(NamedTuple):
 
 
 def new_chart_buffers(words: int, alone: Alone, limits: Limits) -> ChartBuffers:
-    options, items = len(alone.estimates), (words * (limits.max_span + 1) + 1) * limits.beam + 2
-    corners = _MOST_CUBES + (1 + MOST_GAPS) * limits.beam
+    options, items = len(alone.estimates), (words + 1) * (limits.max_span + PREFIX_BEAMS) * limits.beam
+    corners = _MOST_CUBES + (1 + MOST_GAPS) * PREFIX_BEAMS * limits.beam
     return ChartBuffers(
         alone=alone,
         choices=np.empty(options, CHOICE),
@@ -121,7 +122,7 @@ def new_chart_buffers(words: int, alone: Alone, limits: Limits) -> ChartBuffers:
         cubes=np.empty(_MOST_CUBES, CUBE),
         corners=np.empty(corners, CORNER),
         heap=np.empty(corners, HEAP_ENTRY),
-        recombined=new_map(2 * limits.beam),
+        recombined=new_map(2 * PREFIX_BEAMS * limits.beam),
         counts=np.zeros(1, COUNTS),
         states=np.zeros(2, STATE),
         structures=np.zeros(2, STRUCTURE),
