@@ -11,7 +11,9 @@ import pytest
 import topicmt
 from tests import toy
 from topicmt.corpus.files import reading_of
+from topicmt.corpus.formats.rows import Row
 from topicmt.corpus.target_files import find_mono, read_mono
+from topicmt.pipeline.gate import unseen_by
 from topicmt.translate.model import Model
 
 TEXT = ["The cook holds 12 zebras. Zebras eat, and zebras sleep.", 'He said "no"; twice.']
@@ -47,6 +49,7 @@ def rescoring(trained, tmp_path_factory):
         (dev[0]["doc_id"], "A giraffe."),
         (test[0]["doc_id"], "A lion."),
         ("x", dev[3]["en"]),
+        ("y", f"An okapi; {max((row['en'] for row in dev), key=len)}"),
     ]
     mono = toy.write_tsv(folder / "mono.tsv", [{"doc_id": name, "en": text} for name, text in rows])
     arpa = topicmt.build_lm(trained.arguments["mono"], out=folder / "own.arpa", order=3, lang="en")
@@ -65,7 +68,7 @@ def test_new_words_are_known_and_dev_and_test_text_is_not(rescoring):
         " ".join(words[word] for word in last.words)
         == "the cook holds ⟦number⟧ zebras . zebras eat , and zebras sleep ."
     )
-    assert {"giraffe", "lion"}.isdisjoint(words)
+    assert {"giraffe", "lion", "okapi"}.isdisjoint(words)
     assert model.manifest["sizes"]["mono_words"] == len(last.words)
     plain, known = (topicmt.Translator(model).nbest(f"Повар {word}", 1)[0] for word in ("ЩЩ", "zebras"))
     assert known.features["lm"] > plain.features["lm"]
@@ -96,3 +99,8 @@ def test_a_file_that_kenlm_cannot_read_is_refused_before_any_work(trained, tmp_p
     with pytest.raises(topicmt.InputError, match="neither an ARPA"):
         topicmt.train(**trained.arguments | {"settings": settings, "work": None}, out=tmp_path / "model")
     assert not any(tmp_path.iterdir())
+
+
+def test_the_gate_skips_pairs_that_the_older_monolingual_text_may_have_had(rescoring, translator):
+    rows = [Row(1, "лев", "A lion.", doc_id) for doc_id in (toy.pairs(1, seed=7)[0]["doc_id"], "other")]
+    assert unseen_by(translator.model, rescoring[0], rows) == rows[1:]

@@ -1,5 +1,6 @@
 """Dependency parses in CoNLL-U, and fitting one to other tokens of the same text."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
@@ -54,6 +55,8 @@ def _parse_of(rows: list[list[str]]) -> Parse:
     forms: dict[int, str] = {}
     for row in rows:
         if "-" in row[_ID]:
+            if not re.fullmatch(r"\d+-\d+", row[_ID]):
+                raise ValueError("an ID is neither a number nor a range")
             first, last = map(int, row[_ID].split("-"))
             forms |= dict.fromkeys(range(first, min(last, len(rows)) + 1), "") | {first: row[_FORM]}
     words = [row for row in rows if row[_ID].isdecimal()]

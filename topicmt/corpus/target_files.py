@@ -3,17 +3,23 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 from os import PathLike
+from pathlib import Path
 
 from topicmt.corpus.cleaning import seems_to_be
 from topicmt.corpus.files import CorpusFile, Locations, files_at
 from topicmt.corpus.formats.rows import Reading, Row, names_language
-from topicmt.corpus.lines import format_suffix, read_lines
+from topicmt.corpus.lines import format_suffix, read_lines, unpacked
 from topicmt.errors import InputError
 from topicmt.store.locations import located
 
 _TABLES = (".parquet", ".pq", ".tsv", ".tab", ".csv", ".jsonl", ".ndjson", ".json", ".xlsx")
 _NOT_TEXT = (".po", ".mo", ".tmx", ".xlf", ".xliff", ".xls", ".xml", ".zip", ".bz2", ".xz")
 _ROWS_TO_JUDGE = 200
+
+
+def document_name(path: Path) -> str:
+    """A plain file's doc_id."""
+    return unpacked(path).stem
 
 
 def find_mono(locations: Locations | None, reading: Reading) -> list[CorpusFile]:

@@ -19,6 +19,7 @@ class _Rung(NamedTuple):
     name: str
     settings: dict[str, Any]
     is_kept: bool = True  # or else only shown: the next rung stands on the one before
+    is_shown: bool = True
 
 
 _WITHOUT_MODELS = {
@@ -62,13 +63,15 @@ _TABLE_2 = (
     _Rung("+ translation-based caser", {"text.casing": "translation"}),
 )
 _SWITCHES = (
-    _Rung(
-        "Table 2 before the recurrent LM",
-        {key: value for rung in _TABLE_2[:-2] if rung.is_kept for key, value in rung.settings.items()},
-    ),
+    *(rung._replace(is_shown=False) for rung in _TABLE_2[:-2] if rung.is_kept),
+    _Rung("Table 2 before the recurrent LM", {}),
     _Rung("Equation 2", {"context.equation": 2}, False),
     _Rung("Only the top 100 sparse features", _TOP_100, False),
-    _Rung("Normalised sparse features", {"features.sparse_normalised": True}, False),
+    _Rung(
+        "Normalised sparse features",
+        {"features.sparse": _ALL_SPARSE, "features.sparse_normalised": True},
+        False,
+    ),
     _Rung("Trigram search, then rescoring", {"lm.search_order": 3}, False),
 )
 _GRAMMARS = (
@@ -95,8 +98,11 @@ def _applies(rung: _Rung, systems: Systems) -> bool:
     if rung is _LARGE_LM:
         return bool(systems.inputs.files.mono)
     off = _WITHOUT_MODELS | _PLAIN_TEXT
-    return not all(
-        key in off and systems.chosen.get(key) == off[key] != value for key, value in rung.settings.items()
+    if rung.settings.get("rnn.enabled") and not find_spec("torch"):
+        return False
+    switches = {key: value for key, value in rung.settings.items() if key in off}
+    return not (
+        switches and all(systems.chosen.get(key) == off[key] != value for key, value in switches.items())
     )
 
 
@@ -104,6 +110,9 @@ def _rows(systems: Systems, rungs: Sequence[_Rung], seeds: int) -> Iterator[dict
     scorer, settings, below = Scorer(systems.test, systems.reading.target), systems.chosen, None
     for rung in (rung for rung in rungs if _applies(rung, systems)):
         own = settings | rung.settings
+        if not rung.is_shown:
+            settings = own
+            continue
         has_mono = own.get(_MONO, True) and bool(systems.inputs.files.mono)
         measured = systems.measured({key: own[key] for key in own if key != _MONO}, has_mono, seeds)
         seconds = {f"{step} s": round(measured[step], 1) for step in ("training", "tuning", "translating")}

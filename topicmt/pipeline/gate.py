@@ -12,7 +12,8 @@ from topicmt.corpus.tables import read_table
 from topicmt.evaluate.metrics import bleu_for
 from topicmt.fingerprint import fingerprint
 from topicmt.pipeline.clustering import clusters_in
-from topicmt.pipeline.packaging import REJECTS_FILE
+from topicmt.pipeline.monolingual import unseen_in
+from topicmt.pipeline.packaging import MONO_LEFT_OUT, REJECTS_FILE
 from topicmt.store.arrays import load_arrays
 from topicmt.store.manifest import read_json
 from topicmt.store.versions import Version
@@ -26,9 +27,16 @@ def _left_out(model: Model) -> set[str]:
 
 
 def unseen_by(old: Model, new: Model, rows: Sequence[Row]) -> list[Row]:
-    """Without pairs of the corpus that only the new model left out: the old would score far too well."""
+    """Without pairs that only the new model left out of its text: the old would score far too well."""
     maybe_seen = _left_out(new) - _left_out(old)
-    return [row for row in rows if row.source not in maybe_seen]
+    rows, paths = (
+        [row for row in rows if row.source not in maybe_seen],
+        [each.folder / POOLED / MONO_LEFT_OUT for each in (new, old)],
+    )
+    if not all(path.exists() for path in paths):
+        return rows
+    in_mono = set(read_json(paths[0])) - set(read_json(paths[1]))
+    return [row for row in rows if all(map(in_mono.isdisjoint, unseen_in([row], new.split_target)))]
 
 
 def scored(model: Model, rows: Sequence[Row], known: Version | None = None) -> dict[str, Any]:

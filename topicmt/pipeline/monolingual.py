@@ -1,5 +1,6 @@
 """Stage 1c: monolingual target text, tokenised, and then numbered as the corpus's target side is."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, pairwise
@@ -22,7 +23,7 @@ from topicmt.corpus.files import CorpusFile
 from topicmt.corpus.formats.rows import Reading, Row
 from topicmt.corpus.sentences import FIRST_WORD, UNKNOWN, Sentences, concatenated
 from topicmt.corpus.tables import read_column, read_table, write_table
-from topicmt.corpus.target_files import read_mono
+from topicmt.corpus.target_files import document_name, read_mono
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.errors import InputError
 from topicmt.fingerprint import text_key
@@ -38,6 +39,7 @@ from topicmt.text.tokenising import MAX_LINE_CHARACTERS, Splitting, Tokeniser, s
 
 _RAW = pa.schema([("text", pa.large_string()), ("document", pa.uint64())])
 _PIECE_CHARACTERS, _SHARD_WORDS, _FILES_PER_TASK = 2_000_000, 2_000_000, 100
+_CLAUSE_END, _SHORTEST_CLAUSE = re.compile(r"[.;:!?。；：！？]"), 24  # in bytes
 
 
 class Unseen(NamedTuple):
@@ -54,18 +56,23 @@ def _sentences(split: Tokeniser, text: str) -> Iterator[list[str]]:
         yield from (pieces[first:end] for first, end in bounds if first < end)
 
 
-def _sentence_key(pieces: list[str]) -> int:
-    return text_key("".join(pieces).strip())
+def _keys(pieces: list[str]) -> set[int]:
+    """Of a sentence and of its longer clauses, since a paragraph may not be split where a dev set's is."""
+    text = "".join(pieces)
+    clauses = (each.strip() for each in _CLAUSE_END.split(text))
+    return {
+        text_key(each)
+        for each in (text.strip(), *(each for each in clauses if len(each.encode()) >= _SHORTEST_CLAUSE))
+    }
 
 
 def unseen_in(rows: list[Row], split: Tokeniser) -> Unseen:
-    sentences = {_sentence_key(each) for row in rows for each in _sentences(split, row.target)}
+    sentences = {key for row in rows for each in _sentences(split, row.target) for key in _keys(each)}
     return Unseen(sorted({text_key(row.doc_id) for row in rows if row.doc_id}), sorted(sentences))
 
 
 def _texts(file: CorpusFile, reading: Reading) -> Iterator[tuple[str, int]]:
-    """A plain file's name is its doc_id, as for --documents."""
-    name = file.paths[0].name.removesuffix(".gz").removesuffix(".txt")
+    name = document_name(file.paths[0])
     return ((row.source, text_key(row.doc_id or name)) for row in read_mono(file, reading))
 
 
@@ -82,20 +89,23 @@ def _read(folder: Path, reading: Reading, batch: tuple[int, list[CorpusFile]]) -
     return pieces
 
 
-def _tokenise(folder: Path, language: str, splitting: Splitting, unseen: Unseen, piece: str) -> Counter[str]:
+def _tokenise(
+    folder: Path, language: str, splitting: Splitting, unseen: Unseen, piece: str
+) -> tuple[Counter[str], set[int]]:
     split, table = splitter(language, False, splitting), read_table(folder / "raw" / piece)
-    unseen_documents, unseen_sentences = map(set, unseen)
+    keys, found = {*unseen.documents, *unseen.sentences}, set[int]()
     sentences, documents, left_out = [], [], 0
     for text, document in zip(*(column.to_pylist() for column in table.columns), strict=True):
         for sentence in _sentences(split, text):
-            if document in unseen_documents or _sentence_key(sentence) in unseen_sentences:
+            if own := keys & {document, *_keys(sentence)}:
+                found |= own
                 left_out += 1
             else:
                 sentences.append(sentence)
                 documents.append(document)
     encode_locally(sentences).save(folder / piece)
     save_arrays(folder / piece / "documents", keys=np.array(documents, np.uint64))
-    return Counter(words=sum(map(len, sentences)), left_out=left_out)
+    return Counter(words=sum(map(len, sentences)), left_out=left_out), found
 
 
 def tokenise_mono(
@@ -111,14 +121,15 @@ def tokenise_mono(
     step = 1 + len(files) // _FILES_PER_TASK
     batches = [files[at : at + step] for at in range(0, len(files), step)]
     pieces = list(chain.from_iterable(spark.map(_read, list(enumerate(batches)), folder, reading)))
-    counts = spark.map(_tokenise, pieces, folder, reading.target, splitting, unseen)
+    results = spark.map(_tokenise, pieces, folder, reading.target, splitting, unseen)
+    counts, found = [each for each, _ in results], sorted({key for _, keys in results for key in keys})
     remove(folder / "raw")
     totals = sum(counts, Counter())
     if not totals["words"]:
         cause = "only text of the dev or test set" if totals["left_out"] else "no text"
         raise InputError(f"--mono has {cause}: {files[0].paths[0]}.")
     filled = [piece for piece, each in zip(pieces, counts, strict=True) if each["words"]]
-    return {"pieces": filled, "words": totals["words"], "left_out": totals["left_out"]}
+    return {"pieces": filled, "words": totals["words"], "left_out": totals["left_out"], "found": found}
 
 
 def _count_shared(corpus: Corpus, shard: int) -> tuple[Array, Array]:
@@ -169,7 +180,7 @@ def ingest_mono(
     shards = min(shard_count(tokenised.summary["words"], _SHARD_WORDS), len(tokenised.summary["pieces"]))
     spark.aside(_number_words, shards + len(corpus.shards), folder, corpus, tokenised, shares, lower_cased)
     spark.map(_write_shard, range(shards), folder, tokenised, shards)
-    return {"shards": shards} | {name: tokenised.summary[name] for name in ("words", "left_out")}
+    return {"shards": shards} | {name: tokenised.summary[name] for name in ("words", "left_out", "found")}
 
 
 class TargetText(NamedTuple):

@@ -26,7 +26,7 @@ from topicmt.translate.extras import CLASSES, COLLECTION, CONTEXT, DEPENDENCY_LM
 from topicmt.translate.model import CLUSTERS, MONO_VOCABULARY, POOLED, SEGMENTER, cluster_folder
 from topicmt.translate.rescoring import FULL_LM, KENLM, RNN
 
-REJECTS_FILE = "rejects.parquet"
+REJECTS_FILE, MONO_LEFT_OUT = "rejects.parquet", "mono_left_out.json"
 _SHARE_OF_JUMPS_ALLOWED = 0.9
 _DISTORTION_LIMITS = (9, 16)  # below 9, even languages of like word order lose BLEU
 
@@ -102,6 +102,8 @@ def _package_extras(extras: Extras, pooled: Path) -> None:
     for stage, name in ((extras.full_lm, FULL_LM), (extras.parallel_lm, PARALLEL_LM)):
         if stage:
             join_language_model(stage.folder, stage.summary["sections"], pooled / name)
+    if extras.mono:
+        write_json(pooled / MONO_LEFT_OUT, extras.mono.summary["found"])
     if extras.context:
         join_context_models(extras.context, pooled / CONTEXT)
     if extras.dependency_lm:

@@ -11,6 +11,7 @@ from topicmt.corpus.encoding import encode_locally
 from topicmt.corpus.files import CorpusFile, Location, files_at
 from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.lines import read_lines
+from topicmt.corpus.target_files import document_name
 from topicmt.errors import InputError
 from topicmt.fingerprint import text_key
 from topicmt.pipeline.spark import Spark
@@ -35,7 +36,7 @@ def find_documents(location: Location, reading: Reading) -> list[CorpusFile]:
 def _texts(file: CorpusFile, reading: Reading) -> Iterator[tuple[str, str]]:
     path = file.paths[0]
     if path.name.endswith((".txt", ".txt.gz")):
-        yield path.name.rpartition(".txt")[0], " ".join(read_lines(path, reading.encoding))
+        yield document_name(path), " ".join(read_lines(path, reading.encoding))
     else:  # read as a corpus whose other side is the id
         rows = file.rows(reading._replace(target="doc_id", columns=None))
         yield from ((row.doc_id, row.source) for row in rows if row.doc_id and row.source.strip())

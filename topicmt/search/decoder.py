@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from topicmt.errors import InputError
 from topicmt.features.demands import Checks, Demands, add_own_options, keep_admissible
 from topicmt.features.glue import GLUE_RULES, add_glue
 from topicmt.features.joints import ABSENT, WORD_ORDER, Joints
@@ -58,9 +59,17 @@ class Decoder:
     def _buffers(self, words: int, options: int, max_target_length: int) -> Any:
         own = self._of_thread
         if getattr(own, "words", 0) < words or len(own.buffers.alone.estimates) <= options:
-            own.words, options = words * 3 // 2, options * 3 // 2 + 1
+            room, options = words * 3 // 2, options * 3 // 2 + 1
             new = new_chart_buffers if self._limits.max_span else new_buffers
-            own.buffers = new(own.words, new_alone(options, options * max_target_length), self._limits)
+            try:
+                own.buffers, own.words = (
+                    new(room, new_alone(options, options * max_target_length), self._limits),
+                    room,
+                )
+            except MemoryError:
+                raise InputError(
+                    f"Too little memory for {words:,} words at this beam. Lower it, or split the line."
+                ) from None
         return own.buffers
 
     def options_for(self, scorers: Scorers, given: Input) -> tuple[Options, int]:

@@ -132,18 +132,19 @@ class Rendering:
 
     def reaches(self) -> list[tuple[int, int]]:
         """For each source token, the first target token that translates it and the end of the last."""
-        reaches, end = [(0, 0)] * len(self.sentence.tokens), 0
+        reaches: list[tuple[int, int] | None] = [None] * len(self.sentence.tokens)
         for phrase in self._phrases:
-            links, own = links_in(phrase.shape), list(phrase.positions.values())
-            end = max([end, *(position + 1 for position in own)])
-            for at, position in enumerate(phrase.sources):
-                # A word without a link goes with the nearest that has one.
-                nearest = min(
-                    (source for source, _ in links), key=lambda other: abs(other - at), default=None
-                )
-                linked = [phrase.positions[target] for source, target in links if source == nearest] or own
-                reaches[position] = (min(linked), max(linked) + 1) if linked else (max(end - 1, 0), end)
-        return reaches
+            links, sources = links_in(phrase.shape), phrase.sources
+            for at, position in enumerate(sources):
+                # A word without a link goes with the nearest that has one, but not across a gap.
+                beside = [source for source, _ in links if sources[source] - source == position - at]
+                nearest = min(beside, key=lambda other: abs(other - at), default=None)
+                linked = [phrase.positions[target] for source, target in links if source == nearest]
+                if not linked and len(phrase.positions) == len(phrase.words):
+                    linked = list(phrase.positions.values())
+                reaches[position] = (min(linked), max(linked) + 1) if linked else None
+        last = next(filter(None, reaches), (0, 0))
+        return [last := each or last for each in reaches]
 
     def phrases(self, offset: int) -> list[dict[str, Any]]:
         """Each rule's words, their span in the line's, and their links from the start of both sides."""
