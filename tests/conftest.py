@@ -34,7 +34,12 @@ def trained(spark, tmp_path_factory):
         "source": "ru",
         "target": "en",
         "work": folder / "work",
-        "settings": {"corpus.shard_pairs": 500, "topics.clusters": 2, "tune.rounds": 4},
+        "settings": {
+            "corpus.shard_pairs": 500,
+            "topics.clusters": 2,
+            "tune.rounds": 4,
+            "features.sparse": 50_000,
+        },
     }
     model = topicmt.train(**arguments, out=folder / "model")
 

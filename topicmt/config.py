@@ -118,10 +118,14 @@ class LmSettings(_Section):
 
 
 class BiasSettings(_Section):
-    unit: Literal["none", "passage", "document"] = "passage"
-    """In the mode `mix`, what the input retrieves of the target-language text, to make a bias LM from."""
+    unit: Literal["none", "passage", "document"] | None = None
+    """In the mode `mix`, what the input retrieves of the target-language text, to make a bias LM from.
+    By default "passage" with --mono, and "none" without."""
     units: int = Field(default=10, ge=1, le=1000)
     """How many it retrieves."""
+
+    def unit_for(self, has_mono: bool) -> str:
+        return self.unit or ("passage" if has_mono else "none")
 
 
 class ContextSettings(_Section):
@@ -157,8 +161,8 @@ class NetworkSettings(_Section):
 class FeatureSettings(_Section):
     traits: bool = True
     """Untranslated content words, crossing links and words a rule."""
-    sparse: int = Field(default=50_000, ge=0, le=1_000_000)
-    """The most sparse features that tuning weighs: those commonest in the dev set's n-best lists."""
+    sparse: int = Field(default=0, ge=0, le=1_000_000)
+    """The most sparse features that tuning weighs, such as 50000: those commonest in its n-best lists."""
     sparse_top: int = Field(default=0, ge=0)
     """Unless 0, only this many with the largest weights are kept, and tuned again."""
     sparse_normalised: bool = False

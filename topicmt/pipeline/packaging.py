@@ -158,6 +158,7 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
     if mono := built.extras.mono:
         sizes["mono_words"] = mono.summary["words"]
     settings = config.model_dump()
+    settings["bias"]["unit"] = config.bias.unit_for(bool(mono))
     settings["rescoring"]["kenlm"] = built.extras.kenlm and built.extras.kenlm.name
     settings["syntax"]["parses"] = config.syntax.parses and Path(config.syntax.parses).name
     Description(

@@ -172,7 +172,7 @@ class Plan:
         """The search's LM, and the extras that need no word links."""
         text, config = self.target_text, self.config
         searched, full = self._lm(text, config.lm, config.lm.search_order), self.lm()
-        unit, unseen = config.bias.unit, self._unseen.documents
+        unit, unseen = config.bias.unit_for(bool(text.mono)), self._unseen.documents
         needs_classes = config.context.models() or config.networks.names() or config.features.sparse
         return searched, Extras(
             mono=text.mono,
