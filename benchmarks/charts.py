@@ -57,8 +57,9 @@ class Charts:
         self.write_tokens("train", self.source, "f"), self.write_tokens("train", "en", "e")
         topicmt("align", self.work / "f", self.work / "e", "--tokenized", "-o", self.work / "aligned.links")
         patience = round(1.1 * EXTRACTION_TARGET * ours.wall)
-        theirs = self.shell(f"""timeout {patience} {self.moses}/scripts/training/train-model.perl \\
-            -root-dir . -first-step 4 -last-step 6 -corpus escaped -f f -e e -alignment-file aligned \\
+        theirs = self.shell(f"""mkdir -p moses/model
+            timeout {patience} {self.moses}/scripts/training/train-model.perl \\
+            -root-dir moses -first-step 4 -last-step 6 -corpus escaped -f f -e e -alignment-file aligned \\
             -alignment links -hierarchical -score-options --GoodTuring -cores {CORES} -parallel \\
             -sort-buffer-size 4G || {{ [ $? = {TIMED_OUT} ] && echo stopped; }}""")
         job = "Hierarchical extraction and scoring" + ", Moses stopped unfinished" * (

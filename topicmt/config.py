@@ -88,6 +88,8 @@ class RuleSettings(_Section):
     """Rules with gaps are made from phrase pairs of up to this many source words."""
     min_gapped_count: int = Field(default=2, ge=1)
     """A rule with gaps is kept only if it was seen this often."""
+    max_ill_formed_length: int = Field(default=0, ge=0, le=7)
+    """A dependency grammar also keeps ill-formed phrase pairs of up to this many source words."""
 
 
 class SyntaxSettings(_Section):
@@ -217,54 +219,54 @@ class Weights(_Section):
     """What an untuned model uses, and tuning starts from: near what it finds for most languages."""
 
     lm: float = 0.5
-    distortion: float = 0.03
-    backward_monotone: float = 0.6
-    backward_swap: float = 0.4
-    backward_discontinuous: float = 0.7
-    forward_monotone: float = 0.6
-    forward_swap: float = 0.4
-    forward_discontinuous: float = 0.7
-    words: float = 0.9
-    phrases: float = 0.6
+    distortion: float = 0.0
+    backward_monotone: float = 0.45
+    backward_swap: float = 0.3
+    backward_discontinuous: float = 0.45
+    forward_monotone: float = 0.5
+    forward_swap: float = 0.45
+    forward_discontinuous: float = 0.6
+    words: float = 0.7
+    phrases: float = 0.4
     copied: float = 0.0
-    source_given_target: float = 0.22
-    source_lexical: float = 0.11
+    source_given_target: float = 0.18
+    source_lexical: float = 0.07
     target_given_source: float = 0.35
     target_lexical: float = 0.08
     seen_once: float = 0.0
-    seen_twice: float = -0.1
-    unlinked_source: float = -0.15
-    unlinked_target: float = 0.0
+    seen_twice: float = 0.0
+    unlinked_source: float = 0.0
+    unlinked_target: float = -0.1
     parallel_lm: float = 0.1
     untranslated_content: float = 0.0
     crossing: float = 0.0
     words_per_rule: float = 0.0
-    context_lexical: float = 0.3
+    context_lexical: float = 0.5
     context_bigram: float = 0.1
-    jump_from: float = 0.2
-    jump_to: float = 0.2
+    jump_from: float = 0.1
+    jump_to: float = 0.25
     jump_size: float = 0.0
-    jump_network: float = 0.3
-    word_order: float = 0.8
-    joint_network: float = 0.25
+    jump_network: float = 0.35
+    word_order: float = 1.0
+    joint_network: float = 0.3
     sparse: float = Field(default=1.0, ge=1, le=1)
     gaps: float = 0.0
     crossing_gaps: float = 0.0
     swapped_gaps: float = 0.0
-    glue: float = 0.0
-    inversion: float = -0.5
+    glue: float = -0.2
+    inversion: float = -0.3
     glue_leftward: float = 0.0
     glue_rightward: float = 0.0
     dependency_lm: float = 0.1
     label_mismatch: float = -0.2
     bias_lm: float = 0.1
-    topic_rule: float = 0.05
-    topic_seen: float = 0.2
-    topic_lexical: float = 0.3
+    topic_rule: float = 0.2
+    topic_seen: float = 0.0
+    topic_lexical: float = 0.6
     topic_lm: float = 0.12
     neighbour_lm: float = 0.12
     neighbour_bigrams: float = 0.8
-    neighbour_trigrams: float = 0.1
+    neighbour_trigrams: float = 0.6
     rescored_lm: float = 0.0
     rescored_words: float = 0.0
     full_lm: float = 0.5

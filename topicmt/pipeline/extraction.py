@@ -67,7 +67,9 @@ def _extract(
         clusters_of_pairs(corpus, clustered.folder, shard),
     )
     if parsed:
-        text = text._replace(nodes=nodes_in(parsed, shard))
+        text = text._replace(
+            nodes=nodes_in(parsed, shard), max_ill_formed_length=settings.max_ill_formed_length
+        )
     instances = extract_phrases(text, settings.max_length)
     if settings.grammar != "phrase":
         instances = np.concatenate([instances, extract_gapped(text, settings.max_span)])

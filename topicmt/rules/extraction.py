@@ -52,6 +52,7 @@ class AlignedText(NamedTuple):
     links: Links
     clusters: Array  # by sentence pair
     nodes: Array = np.zeros(0, NODE)  # by target token, where rules must be well-formed
+    max_ill_formed_length: int = 0
 
 
 class Pair(NamedTuple):
@@ -168,7 +169,7 @@ def _emit(
         for end in range(box.target_end, min(start + max_length, len(pair.target)) + 1):
             if end > box.target_end and pair.target[end - 1].last != UNLINKED:
                 break
-            tree = tree_of(pair.nodes, (start, end), (NO_GAP, NO_GAP))
+            tree = tree_of(pair.nodes, (start, end), (NO_GAP, NO_GAP), source[3] > text.max_ill_formed_length)
             if tree == ILL_FORMED:
                 continue
             if count < len(out):

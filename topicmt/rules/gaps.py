@@ -160,7 +160,7 @@ def _emit(
         new.source_key, new.source_lexical, new.source_start, new.source_length = source[:4]
         new.target_key, new.target_lexical, new.target_start, new.target_length = target[:4]
         new.shape = _shape(text, pair, box, words, target[4], in_target)
-        new.tree = tree_of(pair.nodes, _target(box), in_target)
+        new.tree = tree_of(pair.nodes, _target(box), in_target, True)
         new.cluster, new.backward, new.forward, new.weight = text.clusters[pair.row], 0, 0, 1
     return count + 1
 

@@ -78,13 +78,15 @@ def place_of(position: int, start: int, gaps: tuple[Span, Span]) -> int:
 
 
 @inline
-def tree_of(nodes: Array, span: Span, gaps: tuple[Span, Span]) -> int:
-    """ILL_FORMED if the span is; the gaps must not be. Without `nodes`, 0."""
+def tree_of(nodes: Array, span: Span, gaps: tuple[Span, Span], is_strict: bool) -> int:
+    """Without `nodes`, 0. The gaps must be well-formed. Unless strict, a span that is not is floating."""
     if len(nodes) == 0:
         return 0
     tree = root_of(nodes, span)[1]
     if tree == ILL_FORMED:
-        return ILL_FORMED
+        if is_strict or nodes[span[0]].head == span[0]:
+            return ILL_FORMED
+        tree = FLOATING
     for number in range(MOST_GAPS):
         tree |= max(root_of(nodes, gaps[number])[1], 0) << _FIELD_BITS * (1 + number)
     tree <<= _FIELD_BITS * MOST_TARGET_SYMBOLS
