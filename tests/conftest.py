@@ -46,7 +46,12 @@ def trained(spark, tmp_path_factory):
     def stage(name):
         return topicmt.train(**arguments, out=folder / "unused", until=name)
 
-    return SimpleNamespace(model=model, arguments=arguments, rows=rows, stage=stage)
+    def variant(out, settings, **changes):
+        """Untuned, from the stages that still hold."""
+        given = arguments | {"settings": arguments["settings"] | settings} | changes
+        return topicmt.train(**given, tune=False, out=out)
+
+    return SimpleNamespace(model=model, variant=variant, arguments=arguments, rows=rows, stage=stage)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 import numpy as np
 
+import topicmt
 from topicmt.features.order_network import REACH
 from topicmt.translate.adapting import Adapter
 from topicmt.translate.line import Line
@@ -18,7 +19,9 @@ def test_the_order_network_learns_that_adjectives_and_verbs_move(translator):
     assert (before_last > 0).tolist() == [False, False, True, False, True]
 
 
-def test_the_joint_network_picks_the_sense_that_the_neighbours_call_for(translator):
+def test_the_joint_network_picks_the_sense_that_the_neighbours_call_for(trained, tmp_path):
+    translator = topicmt.Translator.load(trained.variant(tmp_path / "model", {"networks.passes": 30}))
+
     def preference(text):
         scores = {
             each.translation: each.features["joint_network"]
@@ -27,4 +30,4 @@ def test_the_joint_network_picks_the_sense_that_the_neighbours_call_for(translat
         knife = next(each for each in scores if "knife" in each and each.replace("knife", "blade") in scores)
         return scores[knife] - scores[knife.replace("knife", "blade")]
 
-    assert preference("повар лезво держит .") > preference("ротор лезво держит .") + 0.3
+    assert preference("повар лезво держит .") > 0 > preference("ротор лезво держит .")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import topicmt
-from topicmt.features.options import new_options
+from topicmt.features.options import WORDS, new_options
 from topicmt.features.rule_scores import RULE_FEATURES_END, SEEN_ONCE
 from topicmt.features.sparse import is_sparse, keys_of
 from topicmt.features.traits import add_traits
@@ -14,7 +14,8 @@ def option_of(model, source, target, links):
     options = new_options(1, RULE_FEATURES_END + 3, 7)
     record = options.records[0]
     record["rule"], record["start"], record["end"] = 0, 0, len(source.split())
-    record["first_word"], record["length"] = 0, len(target.split())
+    record["gaps"], record["first_word"], record["length"] = 0, 0, len(target.split())
+    options.features[0, WORDS] = record["length"]
     record["shape"] = sum(1 << (8 * one + other) for one, other in links)
     options.words[: record["length"]] = list(map(model.target_vocabulary.id_of, target.split()))
     return np.array(list(map(model.source_vocabulary.id_of, source.split())), np.int32), options

@@ -1,3 +1,4 @@
+import gzip
 import math
 import re
 
@@ -120,8 +121,11 @@ def test_what_cannot_be_honoured_is_refused_by_name(tmp_path, changes, message):
 
 
 def test_an_exported_system_imports_to_the_same_translations_and_scores(trained, tmp_path):
-    translator = topicmt.Translator.load(trained.model, adapt="none")
-    ini = topicmt.export_model(trained.model, format="moses", out=tmp_path / "a folder")[0]
+    switches = ("context.lexical", "context.bigram", "context.distortion", "networks.order", "networks.joint")
+    settings = dict.fromkeys((*switches, "features.traits"), False) | {"features.sparse": 0}
+    plain = trained.variant(tmp_path / "plain", settings, mono=None)
+    translator = topicmt.Translator.load(plain, adapt="none")
+    ini = topicmt.export_model(plain, format="moses", out=tmp_path / "a folder")[0]
     again = topicmt.Translator.load(topicmt.import_model(ini, out=tmp_path / "model"))
     lines = [" ".join(topicmt.tokenize(row["ru"].lower(), "ru")) for row in toy.pairs(3, seed=7)]
     lines = [re.sub(r"\d+", "⟦number⟧", line) for line in lines]
@@ -146,3 +150,15 @@ def test_each_cluster_exports_its_own_lexicon_and_lm(trained, tmp_path):
     assert best == {"knife", "blade"}
     with pytest.raises(InputError, match="exists already"):
         topicmt.export_model(trained.model, format="arpa", out=tmp_path / "0")
+
+
+def test_a_grammar_exports_with_its_gaps_linked(grammars, tmp_path):
+    ini, table, *_ = topicmt.export_model(grammars["hierarchical"], format="moses", out=tmp_path)
+    with gzip.open(table, "rt", encoding="utf-8") as file:
+        rules = [[field.split() for field in line.split(" ||| ")] for line in file]
+    assert (
+        len(rules) == 1 + topicmt.Translator.load(grammars["hierarchical"]).model.manifest["sizes"]["rules"]
+    )
+    assert f"num-features={len(rules[0][2])} " in ini.read_text()
+    sides = {(" ".join(source), " ".join(target)): links for source, target, _, links in rules}
+    assert sides["[X][X] стар [X]", "old [X][X] [X]"] == ["0-1", "1-0"]

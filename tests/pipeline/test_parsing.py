@@ -6,8 +6,7 @@ from topicmt.errors import InputError
 
 
 def train(trained, out, **settings):
-    settings = trained.arguments["settings"] | {"rules.grammar": "dependency", "syntax": settings}
-    return topicmt.train(**trained.arguments | {"settings": settings}, tune=False, out=out)
+    return trained.variant(out, {"rules.grammar": "dependency", "syntax": settings})
 
 
 def test_spacy_parses_the_target_side(trained, tmp_path):

@@ -133,6 +133,8 @@ def test_only_well_formed_phrases_are_kept():
         if roots_of(HEADS[row], range(box[2] - offsets[row], box[2] - offsets[row] + box[3])):
             expected.append(box)
     assert kept == expected != every
+    lenient = extract_phrases(with_trees(text)._replace(max_ill_formed_length=2), 5)
+    assert len(lenient) == len({*expected, *(box for box in every if box[1] <= 2)})
 
 
 def test_matching_finds_each_place_of_each_rule_that_was_seen_twice():

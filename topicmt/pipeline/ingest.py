@@ -189,8 +189,13 @@ def ingest(
     rows = sum(tokenised.summary["rows"])
     if rows == 0:
         return {"read": 0, "pairs": 0, "left_out": {}, "shards": []}
-    spark.map(_save_vocabulary, SIDES, folder, tokenised, lower_cased)
-    spark.aside(_save_common_tokens, shard_count(rows, shard_pairs), folder, tokenised)
+    size = shard_count(rows, shard_pairs)
+    if size > 1:
+        spark.map(_save_vocabulary, SIDES, folder, tokenised, lower_cased)
+    else:  # so that a small input needs no JVM
+        for side in SIDES:
+            _save_vocabulary(folder, tokenised, lower_cased, side)
+    spark.aside(_save_common_tokens, size, folder, tokenised)
     save_arrays(folder / "excluded", ids=np.array(excluded, np.uint64))
     bounds = _shard_bounds(pieces_of(tokenised), shard_pairs)
     shards = spark.map(_write_shard, range(len(bounds) - 1), folder, tokenised, bounds, reason)

@@ -1,12 +1,12 @@
 """Named arrays as a folder of .npy files. Local ones are memory-mapped on loading."""
 
 import shutil
-import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO
 
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 
 from topicmt.errors import InputError
 from topicmt.native.grouping import offsets_of
@@ -15,7 +15,8 @@ from topicmt.store.attempts import attempt
 from topicmt.store.locations import is_remote
 
 _CHUNK_BYTES = 1 << 23
-_PARSING = threading.Lock()  # numpy uses Python's parser, which 3.11 does not keep safe between threads
+# numpy's headers and numba's compiler use Python's parser, which 3.11 does not keep safe between threads.
+_PARSING = global_compiler_lock
 
 
 def write_array(file: IO[bytes], array: Array) -> None:

@@ -10,6 +10,7 @@ from topicmt.native.jit import Array
 
 _MOST_COMPONENTS = 7
 _LEAST_GAIN = 0.004  # of the cross-entropy: a component must earn its room and its lookups
+_NEGLIGIBLE_ENTROPY = 0.1
 _STEPS_TO_COMPARE, _STEPS_TO_FIT = 6, 60
 
 
@@ -69,7 +70,7 @@ def choose_components(events: HeldOut) -> Fit:
         trials = [_refit(events, fit, [*fit.chosen, each], _STEPS_TO_COMPARE) for each in untried]
         best = min(trials, key=lambda trial: trial.entropy)
         best = _refit(events, best, best.chosen, _STEPS_TO_FIT)
-        if best.entropy >= fit.entropy * (1 - _LEAST_GAIN):
+        if fit.entropy - best.entropy <= _LEAST_GAIN * max(fit.entropy, _NEGLIGIBLE_ENTROPY):
             break
         fit = best
         untried.remove(fit.chosen[-1])
