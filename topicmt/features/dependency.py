@@ -11,16 +11,14 @@ import numpy as np
 
 from topicmt.corpus.sentences import END, START, UNKNOWN, Sentences
 from topicmt.lm.model import (
-    NGRAM,
     STATE,
-    UNIGRAM,
     LanguageModel,
     load_language_model,
     score_trigram,
     unigram_key,
 )
-from topicmt.native.hashing import Table, extend_key
-from topicmt.native.jit import Array, Key, Record, inline, int64, read_only
+from topicmt.native.hashing import extend_key
+from topicmt.native.jit import Array, Key, Record, inline, int64
 from topicmt.native.memo import memo_for, new_memo
 from topicmt.rules.table import FIRST_GAP, is_gap
 from topicmt.rules.trees import FLOATING, MOST_ROOTS, NO_HEAD, NOUN, OUTSIDE, own_label, tree_field
@@ -43,20 +41,14 @@ class DependencyModel(NamedTuple):
     memo: Array
     states: Array
 
-    def for_sentence(self, words: int) -> "DependencyModel":
-        return self._replace(memo=new_memo(words * _REMEMBERED_PER_WORD), states=np.zeros(2, STATE))
+
+def dependency_model(lm: LanguageModel, baselines: Array, words: int) -> DependencyModel:
+    """For a sentence of `words` words."""
+    return DependencyModel(lm, baselines, new_memo(words * _REMEMBERED_PER_WORD), np.zeros(2, STATE))
 
 
-NO_DEPENDENCIES = DependencyModel(
-    LanguageModel(read_only(UNIGRAM), Table(read_only(NGRAM), read_only(np.int64))),
-    read_only(np.float32),
-    new_memo(0),
-    np.zeros(2, STATE),
-)
-
-
-def load_dependency_model(folder: Path) -> DependencyModel:
-    return NO_DEPENDENCIES._replace(lm=load_language_model(folder), baselines=load_array(folder, "baselines"))
+def load_dependency_lm(folder: Path) -> tuple[LanguageModel, Array]:
+    return load_language_model(folder), load_array(folder, "baselines")
 
 
 def sequences_of(text: Sentences, heads: Array, vocabulary_size: int) -> Sentences:

@@ -9,7 +9,7 @@ import numpy as np
 from topicmt.align.lexicon import Lexicon
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.features.context import NO_CONTEXT, ContextModels, add_lexical
-from topicmt.features.dependency import NO_DEPENDENCIES, load_dependency_model
+from topicmt.features.dependency import dependency_model, load_dependency_lm
 from topicmt.features.glue import glue_features
 from topicmt.features.interpolation import estimate_share, trigrams_of
 from topicmt.features.joints import ABSENT, JOINT_FEATURES, Joints, add_within
@@ -20,7 +20,7 @@ from topicmt.features.sparse import Sparse, SparseNames, SparseWeights, add_spar
 from topicmt.features.traits import GAP_FEATURES, TRAIT_FEATURES, add_gap_traits, add_traits
 from topicmt.lm.model import load_language_model
 from topicmt.lm.tallies import NO_TALLIES, tallies_of
-from topicmt.native.jit import Array
+from topicmt.native.jit import Array, read_only
 from topicmt.search.chart_space import Grammar
 from topicmt.search.decoder import Scorers
 from topicmt.store.arrays import load_array, load_arrays
@@ -43,9 +43,7 @@ class Extras:
         )
         self.collection = self._contexts = None
         self.has_trees = (pooled / DEPENDENCY_LM).exists()
-        self._dependencies = (
-            load_dependency_model(pooled / DEPENDENCY_LM) if self.has_trees else NO_DEPENDENCIES
-        )
+        self._dependencies = load_dependency_lm(pooled / DEPENDENCY_LM) if self.has_trees else None
         if (pooled / COLLECTION).exists():
             self.collection = Collection(
                 pooled / COLLECTION, lexicon, config["bias"]["unit"], config["bias"]["units"]
@@ -95,5 +93,7 @@ class Extras:
         if GAP_FEATURES[0] in columns:
             refiners.append(partial(add_gap_traits, columns[GAP_FEATURES[0]]))
             fillings = weights_of(sparse, _FILLINGS) if sparse else np.zeros(len(_FILLINGS.words), np.float32)
-            grammar = Grammar(self._dependencies.for_sentence(len(words)), fillings, glue_features(columns))
+            # Without trees, of the same type, so that the search is compiled once.
+            lm, baselines = self._dependencies or (scorers.lm, read_only(np.float32))
+            grammar = Grammar(dependency_model(lm, baselines, len(words)), fillings, glue_features(columns))
         return scorers._replace(refiners=tuple(refiners), joints=joints, grammar=grammar)
