@@ -35,6 +35,9 @@ def test_the_wrong_language_and_a_missing_file_are_refused(tmp_path):
     [file] = find_mono(toy.write_lines(tmp_path / "a.txt", [row["ru"] for row in toy.pairs(1)]), READING)
     with pytest.raises(topicmt.InputError, match="seems to be ru"):
         read_mono(file, READING)
+    (tmp_path / "a.txt").write_bytes(b"One line.\rAnother.\rA third.\r")
+    with pytest.raises(topicmt.InputError, match="CR alone"):
+        read_mono(file, READING)
     with pytest.raises(topicmt.InputError, match="No en text at"):
         find_mono(tmp_path / "none", READING)
 

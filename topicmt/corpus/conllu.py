@@ -7,7 +7,7 @@ from itertools import accumulate, chain
 from pathlib import Path
 from typing import NamedTuple
 
-from topicmt.corpus.lines import format_suffix, read_lines
+from topicmt.corpus.lines import check_line_ends, format_suffix, read_lines
 from topicmt.corpus.monolingual import checked_file
 from topicmt.errors import InputError
 from topicmt.store.locations import files_in, resolved
@@ -74,6 +74,8 @@ def _parse_of(rows: list[list[str]]) -> Parse:
 def read_parses(path: Path, encoding: str | None) -> Iterator[Parse]:
     rows: list[list[str]] = []
     for number, line in enumerate(chain(read_lines(path, encoding), [""]), 1):
+        if number == 1:
+            check_line_ends([line], path)
         if line.strip() and not line.startswith("#"):
             rows.append(line.split("\t"))
             if len(rows[-1]) < _FIELDS:

@@ -8,7 +8,7 @@ from pathlib import Path
 from topicmt.corpus.cleaning import seems_to_be
 from topicmt.corpus.files import CorpusFile, Locations, files_at
 from topicmt.corpus.formats.rows import Reading, Row, names_language
-from topicmt.corpus.lines import format_suffix, read_lines, unpacked
+from topicmt.corpus.lines import check_line_ends, format_suffix, read_lines, unpacked
 from topicmt.errors import InputError
 from topicmt.store.locations import located
 
@@ -48,6 +48,7 @@ def read_mono(file: CorpusFile, reading: Reading) -> Iterator[Row]:
         rows = (Row(line, text, "") for line, text in enumerate(read_lines(path, reading.encoding), 1))
     rows = (row for row in rows if row.source.strip())
     head = list(islice(rows, _ROWS_TO_JUDGE))
+    check_line_ends([row.source for row in head], path)
     if seems_to_be([row.source for row in head], reading.source, reading.target):
         raise InputError(
             f"{path}: from line {head[0].line}, the text seems to be {reading.source}, but --mono takes "
