@@ -86,10 +86,8 @@ class Rendering:
         """ASCII text that a rule leaves as it is, such as code, keeps the input's spacing."""
         tokens: list[Token] = []
         own, source = self.sentence.own, self.sentence.tokens
-        passed_through, is_unchanged = (
-            None,
-            False,
-        )  # the last token's source position, if it came out as it went in
+        passed_through = None  # the source position of the last token, if it came out as it went in
+        is_unchanged = False
         for phrase, at in self._symbols:
             starts_run, rank = at - 1 not in phrase.positions, sum(place < at for place in phrase.positions)
             position = phrase.sources[min(rank, len(phrase.sources) - 1)]
