@@ -86,5 +86,5 @@ def test_a_worker_killed_in_each_stage_changes_nothing(cluster, reference, tmp_p
         assert driver.wait() == 0
     finally:
         driver.kill()
-    assert len(killed_in) == 9
+    assert len(killed_in) == 12
     assert content(tmp_path / "model") == content(reference.model)
