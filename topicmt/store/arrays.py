@@ -1,7 +1,9 @@
 """Named arrays as a folder of .npy files. Local ones are memory-mapped on loading."""
 
+import gc
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -15,8 +17,22 @@ from topicmt.store.attempts import attempt
 from topicmt.store.locations import is_remote
 
 _CHUNK_BYTES = 1 << 23
-# numpy's headers and numba's compiler use Python's parser, which 3.11 does not keep safe between threads.
-_PARSING = global_compiler_lock
+
+
+@contextmanager
+def _parsing() -> Iterator[None]:
+    """numpy's headers go through Python's parser, and 3.11's fails if it is entered twice.
+
+    numba's compiler uses it too, and a garbage collection can run any code in the middle of a parse.
+    """
+    with global_compiler_lock:
+        collects = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if collects:
+                gc.enable()
 
 
 def write_array(file: IO[bytes], array: Array) -> None:
@@ -42,7 +58,7 @@ def add_array(folder: Path, name: str, array: Array) -> None:
 def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
     """The shape and type of the array that comes next."""
     np.lib.format.read_magic(file)
-    with _PARSING:
+    with _parsing():
         shape, _, dtype = np.lib.format.read_array_header_1_0(file)
     return shape, dtype
 
@@ -57,7 +73,7 @@ def load_array(folder: Path, name: str) -> Array:
     path = folder / f"{name}.npy"
     try:
         if not is_remote(path):
-            with _PARSING:
+            with _parsing():
                 return np.asarray(np.load(path, mmap_mode="r"))
         with path.open("rb") as file:
             array = read_into(file, np.empty(*read_header(file)))
