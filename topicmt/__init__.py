@@ -1,4 +1,8 @@
-"""Topic-adaptive statistical machine translation: trained on Spark, decoded locally."""
+"""Topic-adaptive statistical machine translation: trained on Spark, decoded locally.
+
+A function's keywords mean what its command's options do. `settings` is --set, as a dict; `spark` is a session
+to run on, and is left running. Bad input raises `InputError`. Progress goes to the logger "topicmt".
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

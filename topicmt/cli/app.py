@@ -55,7 +55,11 @@ def _describe(
         bool, typer.Option("--version", help="Show the version.", callback=_print_version)
     ] = False,
 ) -> None:
-    """Topic-adaptive statistical machine translation: trained on Spark, decoded locally."""
+    """Topic-adaptive statistical machine translation: trained on Spark, decoded locally.
+
+    Results go to standard output, and progress to standard error. The exit status is 2 for a wrong call or
+    bad input, and 1 for any other failure.
+    """
 
 
 def _exit_now(status: int) -> NoReturn:

@@ -51,11 +51,13 @@ def evaluate(
     out: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE", help="Also write the translations.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one object.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the scores as one JSON object.")] = False,
     glossary: Glossary = None,
     compare: Annotated[
         Path | None,
-        Option(metavar="OTHER", help="Another model, or its translations, to test the difference."),
+        Option(
+            metavar="OTHER", help="Another model, or a file of translations, to test the difference from."
+        ),
     ] = None,
     threads: Threads = None,
     beam: Beam = None,

@@ -32,21 +32,32 @@ class _Experiment(StrEnum):
 
 
 def experiment(
-    name: Annotated[_Experiment, Argument(metavar="topics|ladder|coverage", help="The experiment.")],
+    name: Annotated[_Experiment, Argument(metavar="topics|ladder|coverage", help="Which tables to make.")],
     corpus: Corpora,
     source: Source,
     target: Target,
     dev: Annotated[str, Option(metavar="CORPUS", help="Pairs to tune on.")],
     test: Annotated[str, Option(metavar="CORPUS", help="Pairs to score on.")],
-    out: Annotated[Path, Option(metavar="DIR", help="For the tables, and for all that a run resumes from.")],
+    out: Annotated[
+        Path, Option(metavar="DIR", help="The folder for the tables, and for all that a run resumes from.")
+    ],
     parts: Annotated[
         str | None,
-        Option(metavar="A,B", help="Of topics: paper, mix. Of ladder: table1, table2, switches, grammars."),
+        Option(
+            metavar="A,B",
+            help="By default, all. Of topics: paper, mix. Of ladder: table1, table2, switches, grammars.",
+        ),
     ] = None,
-    seeds: Annotated[int | None, Option(metavar="N", help="Tunings to average. By default 1.")] = None,
+    seeds: Annotated[
+        int | None, Option(metavar="N", help="For topics and ladder: tunings to average. By default 1.")
+    ] = None,
     word: Annotated[
         str | None,
-        Option("--word", metavar="WORD", help="For topics' Table 4. By default, the one that changes most."),
+        Option(
+            "--word",
+            metavar="WORD",
+            help="For topics: the source word of Table 4. By default, the one that changes most.",
+        ),
     ] = None,
     mono: Mono = None,
     documents: Documents = None,
@@ -57,7 +68,10 @@ def experiment(
     encoding: Encoding = None,
     columns: Columns = None,
 ) -> None:
-    """Make the tables of Ito et al. (topics) or of Huang et al. (ladder, coverage) for a corpus."""
+    """Make the papers' tables for a corpus.
+
+    The experiment topics is that of Ito et al. (2008); ladder and coverage are those of Huang et al. (2013).
+    """
     from topicmt.config import parse_assignments
     from topicmt.experiments.tables import as_markdown
 
@@ -88,10 +102,13 @@ def experiment(
 def split(
     model: ModelPath,
     dev: Annotated[str, Argument(metavar="DEV", help="The pairs to split.")],
-    out: Annotated[Path, Option(metavar="DIR", help="For tune.parquet and test.parquet.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for tune.parquet and test.parquet.")],
     encoding: Encoding = None,
     columns: Columns = None,
 ) -> None:
-    """Split a dev set, by document, into two halves that a model finds equally hard."""
+    """Split a dev set into two equally hard halves.
+
+    Documents stay whole, and the model's translations of the halves have about the same TER.
+    """
     for half in topicmt.split_by_ter(model, dev, out=out, encoding=encoding, columns=columns):
         print(f"{half.path}: {half.pairs:,} pairs, TER {half.ter:.2f}")

@@ -18,11 +18,12 @@ _TERMS_SHOWN = 8
 def topics(
     model: ModelPath,
     word: Annotated[
-        str | None, Option("--word", metavar="WORD", help="Show its translations in each cluster.")
+        str | None,
+        Option("--word", metavar="WORD", help="A source word, to show its translations in each cluster."),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print a list with an object for each cluster.")] = False,
 ) -> None:
-    """List a model's clusters: size, commonest domain and top terms."""
+    """List a model's clusters, with their sizes and top terms."""
     from topicmt.experiments.inspection import domain_match, main_domain
 
     clusters = topicmt.describe_topics(model, word)
@@ -53,5 +54,5 @@ def report(
         ),
     ],
 ) -> None:
-    """Write one HTML page about a model's clusters and its training."""
+    """Write an HTML page on a model's clusters and training."""
     topicmt.write_report(model, out=out)

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import topicmt
-from topicmt.cli.options import Adapt, Beam, Corpora, Glossary, Master, ModelPath, WorkFolder
+from topicmt.cli.options import Adapt, Beam, Glossary, Master, ModelPath, WorkFolder
 
 FAILED_GATE = 3
 _ROW = "{mark:1} {version:>7}  {created:25}  {gate:8}  {pairs:>11}  {bleu:>6}"
@@ -23,12 +23,17 @@ class _Action(StrEnum):
 def retrain(
     config: Annotated[Path, Option(metavar="FILE", help="TOML: a [retrain] table, and any other settings.")],
     purge: Annotated[
-        bool, Option("--purge", help="Rebuild, and remove all that holds deleted documents.")
+        bool,
+        Option("--purge", help="Train from nothing, and remove the versions that hold deleted documents."),
     ] = False,
     master: Master = None,
     work: WorkFolder = None,
 ) -> None:
-    """Publish a new version of a store's model if its inputs have changed. Exits with 3 if the gate fails."""
+    """Train a new version if the inputs have changed.
+
+    It goes live unless its BLEU is too far below the live version's; then the exit status is 3. The run's
+    record is printed as JSON.
+    """
     record = topicmt.retrain(config, purge=purge, master=master, work=work)
     print(json.dumps(record))
     if record["outcome"] == "rejected":
@@ -36,12 +41,23 @@ def retrain(
 
 
 def models(
-    action: Annotated[_Action, Argument(metavar="list|verify|rollback")],
-    store: Annotated[str, Argument(metavar="STORE", help="A folder, local or on S3, that retrain fills.")],
-    to: Annotated[int | None, Option(metavar="N", help="For rollback: the version to make live.")] = None,
+    action: Annotated[_Action, Argument(metavar="list|verify|rollback", help="What to do.")],
+    store: Annotated[
+        str,
+        Argument(
+            metavar="STORE", help="A folder, local or on S3, that retrain fills. For verify, also a model."
+        ),
+    ],
+    to: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="For rollback: the version to make live. By default, the last earlier one that passed.",
+        ),
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="For list: print an array.")] = False,
 ) -> None:
-    """List a store's versions, check their files, or make an earlier one live."""
+    """List, verify or roll back the versions in a store."""
     if action == "rollback":
         print(f"Version {topicmt.rollback(store, to)} is live.")
     elif action == "verify":
@@ -59,12 +75,19 @@ def models(
 
 def translate_corpus(
     model: ModelPath,
-    corpus: Corpora,
-    out: Annotated[str, Option("-o", "--output", "--out", metavar="DIR", help="For the parquet files.")],
+    corpus: Annotated[
+        list[str], Argument(metavar="PARQUET...", help="Files, folders or globs, with a source column.")
+    ],
+    out: Annotated[
+        str,
+        Option("-o", "--output", "--out", metavar="DIR", help="The folder for the translated parquet files."),
+    ],
     adapt: Adapt = None,
     beam: Beam = None,
     glossary: Glossary = None,
-    no_context: Annotated[bool, Option("--no-context", help="Ignore doc_id.")] = False,
+    no_context: Annotated[
+        bool, Option("--no-context", help="Ignore doc_id: each sentence stands alone.")
+    ] = False,
     master: Master = None,
 ) -> None:
     """Translate a parquet corpus on Spark's executors."""

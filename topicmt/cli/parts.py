@@ -20,10 +20,14 @@ from topicmt.cli.options import (
 from topicmt.errors import InputError
 
 FileLanguage = Annotated[
-    str | None, Option(metavar="LANG", help="To tokenise by. By default, as the suffix or script says.")
+    str | None,
+    Option(
+        metavar="LANG", help="The language to tokenise by. By default, as the file's script or suffix says."
+    ),
 ]
 ModelLanguage = Annotated[
-    str, Option(metavar="LANG", help="Needed only to translate raw text or to evaluate.")
+    str,
+    Option(metavar="LANG", help="That side's language. Needed only to translate raw text or to evaluate."),
 ]
 
 
@@ -52,7 +56,7 @@ def align(
             "--output",
             callback=file_or_standard_output,
             metavar="LINKS",
-            help="A line of i-j links for each line.",
+            help="The file to write: for each pair a line of i-j links, from 0, source first.",
         ),
     ],
     tokenized: Tokenized = False,
@@ -61,7 +65,7 @@ def align(
         Path | None, Option(metavar="DIR", help="Use a saved aligner, without training.")
     ] = None,
     confidence: Annotated[
-        Path | None, Option(metavar="FILE", help="Also write a score from 0 to 1 for each line.")
+        Path | None, Option(metavar="FILE", help="Also write how well each pair aligns, from 0 to 1.")
     ] = None,
     source: FileLanguage = None,
     target: FileLanguage = None,
@@ -70,7 +74,7 @@ def align(
     work: WorkFolder = None,
     encoding: Encoding = None,
 ) -> None:
-    """Link the words of two plain files."""
+    """Align the words of two plain files."""
     from topicmt.config import parse_assignments
 
     topicmt.align_files(
@@ -96,11 +100,17 @@ def lm(
     ],
     out: Annotated[
         Path,
-        Option("-o", "--output", callback=file_or_standard_output, metavar="FILE.arpa", help="The model."),
+        Option(
+            "-o", "--output", callback=file_or_standard_output, metavar="FILE.arpa", help="The file to write."
+        ),
     ],
-    order: Annotated[int, Option(metavar="N", help="From 2 to 6.")] = 5,
+    order: Annotated[int, Option(metavar="N", help="The longest n-gram, from 2 to 6.")] = 5,
     prune: Annotated[
-        str, Option(metavar="0,0,1", help="By order: drop n-grams seen this often or less.")
+        str,
+        Option(
+            metavar="0,0,1",
+            help="For each order from 1, drop n-grams seen this often or less. The last figure repeats.",
+        ),
     ] = "0",
     tokenized: Tokenized = False,
     lang: FileLanguage = None,
@@ -129,7 +139,9 @@ def import_(
     moses_ini: Annotated[
         Path, Argument(metavar="MOSES_INI", help="Phrase-based, with text tables and an ARPA model.")
     ],
-    out: Annotated[Path, Option(metavar="MODEL", help="The folder to publish the model in.")],
+    out: Annotated[
+        Path, Option(metavar="MODEL", help="The model's folder. A model that is there is replaced.")
+    ],
     source: ModelLanguage = "src",
     target: ModelLanguage = "tgt",
 ) -> None:
@@ -142,7 +154,7 @@ def export(
     format: Annotated[str, Option(metavar="moses|arpa|lexicon", help="What to write.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write to.")],
     cluster: Annotated[
-        int | None, Option(metavar="K", help="One cluster's, in place of the pooled one.")
+        int | None, Option(metavar="K", help="Write this cluster's part, in place of the pooled one. From 0.")
     ] = None,
 ) -> None:
     """Write a model, or a part of it, for other tools."""

@@ -28,7 +28,9 @@ def train(
     corpus: Corpora,
     source: Source,
     target: Target,
-    out: Annotated[Path, Option(metavar="MODEL", help="The folder to publish the model in.")],
+    out: Annotated[
+        Path, Option(metavar="MODEL", help="The model's folder. A model that is there is replaced.")
+    ],
     dev: Annotated[
         str | None, Option(metavar="CORPUS", help="Pairs to tune on. By default, held-out documents.")
     ] = None,
@@ -38,7 +40,10 @@ def train(
     config: ConfigFile = None,
     assignments: Assignments = None,
     until: Annotated[
-        str | None, Option(metavar="STAGE", help="Stop after ingest, cluster, align, extract or lm.")
+        str | None,
+        Option(
+            metavar="STAGE", help="Stop after ingest, cluster, align, extract or lm, and print its folder."
+        ),
     ] = None,
     master: Master = None,
     work: WorkFolder = None,
@@ -75,10 +80,15 @@ def tune(
         str, Argument(metavar="DEV", help="Pairs to tune on, which the model was not trained on.")
     ],
     adapt: Adapt = None,
-    seed: Annotated[int | None, Option(metavar="N", help="Another seed starts from other weights.")] = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="Seeds a small random change to the starting weights.")
+    ] = None,
     encoding: Encoding = None,
     columns: Columns = None,
 ) -> None:
-    """Tune a model's weights, store them in it, and print the dense ones."""
+    """Tune a model's weights on a dev set.
+
+    The weights of the mode --adapt are replaced in the model, and all but the sparse ones are printed.
+    """
     tuned = topicmt.tune_model(model, dev, adapt=adapt, seed=seed, encoding=encoding, columns=columns)
     print(json.dumps({name: value for name, value in tuned.weights.items() if " " not in name}, indent=1))

@@ -30,23 +30,29 @@ def translate(
     beam: Beam = None,
     nbest: Annotated[
         int | None,
-        Option(metavar="N", help="Up to N translations a line, as: line from 0, score, text; tab-separated."),
+        Option(
+            metavar="N",
+            help="Up to N translations a line, each as: line from 0, score, text, parted by tabs.",
+        ),
     ] = None,
     document: Annotated[
         bool, Option("--document", help="The input is one document: read it all, and use its topics.")
     ] = False,
     no_context: Annotated[
-        bool, Option("--no-context", help="Ignore the documents that the input names.")
+        bool, Option("--no-context", help="Ignore the documents that a table or an XLIFF file names.")
     ] = False,
     glossary: Glossary = None,
     tokenized: Tokenized = False,
-    as_json: Annotated[bool, Option("--json", help="An object a line, with the score and why.")] = False,
+    as_json: Annotated[
+        bool, Option("--json", help="Write an object a line, with the score and the evidence.")
+    ] = False,
     encoding: Encoding = None,
     columns: Columns = None,
 ) -> None:
-    """Translate text, a line for each line, or fill in an XLIFF, PO, TSV, CSV, xlsx or parquet file.
+    """Translate lines of text, or a translators' file.
 
-    Suffixes choose the formats. Any input can be written as TMX, with -o FILE.tmx.
+    Plain text gives a line for each line. An XLIFF, PO, TSV, CSV, xlsx or parquet file, known by its suffix,
+    gets its missing translations filled in. Any input can be written as TMX, with -o FILE.tmx.
     """
     from topicmt.cli.streams import input_lines, is_standard, output
     from topicmt.documents.formats import format_of, is_plain
