@@ -12,9 +12,9 @@ from topicmt.pipeline.spark import find_java
 ROOT = Path(__file__).parent.parent
 
 
-def test_the_schemas_are_in_step_with_the_code():
+def test_the_schemas_and_the_reference_are_in_step_with_the_code():
     for name, content in runpy.run_path(str(ROOT / "schemas/generate.py"))["generated_files"]().items():
-        assert (ROOT / name).read_text() == content, "run: make schemas"
+        assert (ROOT / name).read_text("utf-8") == content, "run: make schemas"
     assert load_config(ROOT / "conf/default.toml") == load_config()
 
 
