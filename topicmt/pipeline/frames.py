@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from pyspark.sql import DataFrame, Row, functions
 
 from topicmt.corpus.files import Locations
 from topicmt.errors import InputError
+from topicmt.pipeline.pieces import cut
 from topicmt.pipeline.stages import Work
 from topicmt.store.attempts import attempt
 from topicmt.store.locations import remove
@@ -18,9 +18,9 @@ _ROWS_PER_FILE = 200_000
 
 
 def _write(folder: Path, numbered: tuple[int, Iterable[Row]]) -> int:
-    rows, files = iter(numbered[1]), 0
-    while lines := list(islice(rows, _ROWS_PER_FILE)):
-        with attempt(folder / f"part-{numbered[0]:05}-{files:05}.jsonl") as private:
+    (partition, rows), files = numbered, 0
+    for lines in cut(rows, _ROWS_PER_FILE):
+        with attempt(folder / f"part-{partition:05}-{files:05}.jsonl") as private:
             private.write_text("\n".join(row[0] for row in lines), "utf-8")
         files += 1
     return files

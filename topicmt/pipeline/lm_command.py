@@ -1,10 +1,9 @@
 """An ARPA language model from text, by the pipeline's own estimator."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -31,6 +30,7 @@ from topicmt.fingerprint import file_checksum
 from topicmt.lm.arpa import escape_markers, write_arpa
 from topicmt.pipeline.ingest import shard_count
 from topicmt.pipeline.language_model import estimate, join_language_model, warn_of_fallback
+from topicmt.pipeline.pieces import cut, save_pieces
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, working_in
 from topicmt.store.attempts import check_output_file
@@ -43,13 +43,12 @@ _PIECE_LINES = 40_000
 _SHARD_WORDS = 3_000_000
 
 
-def _read(folder: Path, lang: str | None, encoding: str | None, numbered: tuple[int, Path]) -> list[str]:
-    lines = read_text(numbered[1], lang, encoding)
-    pieces: list[str] = []
-    while piece := list(islice(lines, _PIECE_LINES)):
-        pieces.append(f"{numbered[0]:05}-{len(pieces):05}")
-        write_table(folder / "raw" / pieces[-1], pa.table([piece], schema=_RAW), _RAW)
-    return pieces
+def _read(lang: str | None, encoding: str | None, path: Path) -> Iterator[list[str]]:
+    return cut(read_text(path, lang, encoding), _PIECE_LINES)
+
+
+def _save_raw(piece: Path, lines: list[str]) -> None:
+    write_table(piece, pa.table([lines], schema=_RAW), _RAW)
 
 
 def _tokenise(folder: Path, language: str, tokenized: bool, piece: str) -> int:
@@ -71,7 +70,7 @@ def tokenise_text(
     encoding: str | None,
 ) -> dict[str, Any]:
     """`checksums` are the files': they tie this stage's address to their content."""
-    pieces = list(chain.from_iterable(spark.map(_read, list(enumerate(paths)), folder, lang, encoding)))
+    pieces = save_pieces(spark, folder / "raw", paths, partial(_read, lang, encoding), _save_raw)
     words = sum(spark.map(_tokenise, pieces, folder, language_in(paths[0], lang, encoding), tokenized))
     if words == 0:
         raise InputError(f"There is no word in {', '.join(map(str, paths))}.")

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,6 +30,7 @@ from topicmt.errors import InputError
 from topicmt.fingerprint import text_key
 from topicmt.native.jit import Array
 from topicmt.pipeline.ingest import Corpus, shard_count
+from topicmt.pipeline.pieces import cut, save_pieces
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
 from topicmt.store.arrays import load_array, load_arrays, save_arrays
@@ -38,7 +40,7 @@ from topicmt.text.sharing import A_NAME, kind_of
 from topicmt.text.tokenising import MAX_LINE_CHARACTERS, Splitting, Tokeniser, splitter
 
 _RAW = pa.schema([("text", pa.large_string()), ("document", pa.uint64())])
-_PIECE_CHARACTERS, _SHARD_WORDS, _FILES_PER_TASK = 2_000_000, 2_000_000, 100
+_PIECE_CHARACTERS, _SHARD_WORDS, _MOST_TASKS = 2_000_000, 2_000_000, 100
 _CLAUSE_END, _SHORTEST_CLAUSE = re.compile(r"[.;:!?。；：！？]"), 24  # in bytes
 
 
@@ -71,22 +73,23 @@ def unseen_in(rows: list[Row], split: Tokeniser) -> Unseen:
     return Unseen(sorted({text_key(row.doc_id) for row in rows if row.doc_id}), sorted(sentences))
 
 
-def _texts(file: CorpusFile, reading: Reading) -> Iterator[tuple[str, int]]:
-    name = document_name(file.paths[0])
-    return ((row.source, text_key(row.doc_id or name)) for row in read_mono(file, reading))
+def _read(reading: Reading, files: list[CorpusFile]) -> Iterator[list[tuple[str, int]]]:
+    """Pieces of texts with their documents' keys. A text may be a whole document, so characters count."""
+    piece, size = [], 0
+    for file in files:
+        name = document_name(file.paths[0])
+        for row in read_mono(file, reading):
+            piece.append((row.source, text_key(row.doc_id or name)))
+            size += len(row.source)
+            if size >= _PIECE_CHARACTERS:
+                yield piece
+                piece, size = [], 0
+    if piece:
+        yield piece
 
 
-def _read(folder: Path, reading: Reading, batch: tuple[int, list[CorpusFile]]) -> list[str]:
-    pieces: list[str] = []
-    texts = chain.from_iterable(_texts(file, reading) for file in batch[1])
-    for first in texts:
-        rows, size = [first], len(first[0])
-        while size < _PIECE_CHARACTERS and (row := next(texts, None)):
-            rows.append(row)
-            size += len(row[0])
-        pieces.append(f"{batch[0]:05}-{len(pieces):05}")
-        write_table(folder / "raw" / pieces[-1], pa.table(list(zip(*rows, strict=True)), schema=_RAW), _RAW)
-    return pieces
+def _save_raw(piece: Path, rows: list[tuple[str, int]]) -> None:
+    write_table(piece, pa.table(list(zip(*rows, strict=True)), schema=_RAW), _RAW)
 
 
 def _tokenise(
@@ -118,9 +121,8 @@ def tokenise_mono(
     unseen: Unseen,
 ) -> dict[str, Any]:
     """`checksums` are the files': they tie this stage's address to their content."""
-    step = 1 + len(files) // _FILES_PER_TASK
-    batches = [files[at : at + step] for at in range(0, len(files), step)]
-    pieces = list(chain.from_iterable(spark.map(_read, list(enumerate(batches)), folder, reading)))
+    batches = cut(files, 1 + len(files) // _MOST_TASKS)
+    pieces = save_pieces(spark, folder / "raw", batches, partial(_read, reading), _save_raw)
     results = spark.map(_tokenise, pieces, folder, reading.target, splitting, unseen)
     counts, found = [each for each, _ in results], sorted({key for _, keys in results for key in keys})
     remove(folder / "raw")

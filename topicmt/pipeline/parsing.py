@@ -2,21 +2,22 @@
 
 import logging
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from topicmt.corpus.conllu import fitted, letters_of, read_parses
+from topicmt.corpus.conllu import Parse, fitted, letters_of, read_parses
 from topicmt.corpus.sentences import Sentences
 from topicmt.errors import InputError, SetupError
 from topicmt.fingerprint import text_key
 from topicmt.native.grouping import offsets_of, records
 from topicmt.native.jit import Array
 from topicmt.pipeline.ingest import Corpus
+from topicmt.pipeline.pieces import cut, save_pieces
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
 from topicmt.rules.trees import LABEL_OF_TAG, NO_HEAD, OTHER, nodes_of
@@ -72,20 +73,20 @@ def parse(spark: Spark, folder: Path, corpus: Corpus, name: str, language: str) 
     return {}
 
 
-def _read(folder: Path, encoding: str | None, file: tuple[int, Path]) -> list[Path]:
-    parses, pieces = read_parses(file[1], encoding), list[Path]()
-    while piece := list(islice(parses, _SENTENCES_PER_PIECE)):
-        letters = [list(map(letters_of, each.forms)) for each in piece]
-        pieces.append(folder / "given" / f"{file[0]:05}-{len(pieces):05}")
-        words = records(
-            _WORD,
-            letters=np.array([len(word) for each in letters for word in each]),
-            head=np.array([head for each in piece for head in each.heads]),
-            label=np.array([LABEL_OF_TAG.get(tag, OTHER) for each in piece for tag in each.tags]),
-        )
-        keys = np.array([text_key("".join(each)) for each in letters], np.uint64)
-        save_arrays(pieces[-1], keys=keys, words=words, offsets=offsets_of(list(map(len, letters))))
-    return pieces
+def _read(encoding: str | None, path: Path) -> Iterator[list[Parse]]:
+    return cut(read_parses(path, encoding), _SENTENCES_PER_PIECE)
+
+
+def _save_given(piece: Path, parses: list[Parse]) -> None:
+    letters = [list(map(letters_of, each.forms)) for each in parses]
+    words = records(
+        _WORD,
+        letters=np.array([len(word) for each in letters for word in each]),
+        head=np.array([head for each in parses for head in each.heads]),
+        label=np.array([LABEL_OF_TAG.get(tag, OTHER) for each in parses for tag in each.tags]),
+    )
+    keys = np.array([text_key("".join(each)) for each in letters], np.uint64)
+    save_arrays(piece, keys=keys, words=words, offsets=offsets_of(list(map(len, letters))))
 
 
 def _join(folder: Path, corpus: Corpus, pieces: list[Path], shard: int) -> int:
@@ -114,11 +115,11 @@ def join_parses(
     spark: Spark, folder: Path, corpus: Corpus, files: list[Path], checksums: Any, encoding: str | None
 ) -> dict[str, Any]:
     """By their text. `checksums` are the files': they tie this stage's address to their content."""
-    pieces = [piece for each in spark.map(_read, list(enumerate(files)), folder, encoding) for piece in each]
-    missing, pairs = (
-        sum(spark.map(_join, corpus.shards, folder, corpus, pieces)),
-        corpus.stage.summary["pairs"],
+    names = save_pieces(spark, folder / "given", files, partial(_read, encoding), _save_given)
+    missing = sum(
+        spark.map(_join, corpus.shards, folder, corpus, [folder / "given" / name for name in names])
     )
+    pairs = corpus.stage.summary["pairs"]
     remove(folder / "given")
     problem = f"syntax.parses has no sentence with the text of {missing:,} of the {pairs:,} target sides."
     if 2 * missing > pairs:

@@ -17,6 +17,7 @@ from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.sharing import find_twins
 from topicmt.corpus.tables import KEYED, RAW, write_table
 from topicmt.fingerprint import code_fingerprint, file_checksum, fingerprint, text_key
+from topicmt.pipeline.pieces import cut
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import DONE, Stage
 from topicmt.store.attempts import attempt
@@ -58,7 +59,7 @@ def _read(
     """Each piece's name, which follows from its content, its rows, and whether it is tokenised already."""
     rows = chain.from_iterable(_raw_rows(name, file, reading, run_length) for name, file in files)
     found = []
-    while piece := list(islice(rows, _PIECE_ROWS)):
+    for piece in cut(rows, _PIECE_ROWS):
         table, packed = pa.table(list(zip(*piece, strict=True)), schema=RAW), pa.BufferOutputStream()
         with pa.ipc.new_file(packed, RAW) as writer:
             writer.write(table)

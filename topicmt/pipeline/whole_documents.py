@@ -1,7 +1,7 @@
 """Whole source documents, to cluster and retrieve over in place of their aligned sentences."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from topicmt.corpus.lines import read_lines
 from topicmt.corpus.target_files import document_name
 from topicmt.errors import InputError
 from topicmt.fingerprint import text_key
+from topicmt.pipeline.pieces import cut, save_pieces
 from topicmt.pipeline.spark import Spark
 from topicmt.store.arrays import save_arrays
 from topicmt.store.locations import located
@@ -42,27 +43,19 @@ def _texts(file: CorpusFile, reading: Reading) -> Iterator[tuple[str, str]]:
         yield from ((row.doc_id, row.source) for row in rows if row.doc_id and row.source.strip())
 
 
-def _tokenise(
-    folder: Path, reading: Reading, splitting: Splitting, batch: tuple[int, list[CorpusFile]]
-) -> list[str]:
-    split, texts = (
-        splitter(reading.source, False, splitting),
-        chain.from_iterable(_texts(file, reading) for file in batch[1]),
-    )
-    pieces: list[str] = []
-    while rows := list(islice(texts, _PIECE_ROWS)):
-        pieces.append(f"{batch[0]:05}-{len(pieces):05}")
-        step = MAX_LINE_CHARACTERS
-        tokens = [
-            [piece for at in range(0, len(text), step) for piece in split(text[at : at + step])]
-            for _, text in rows
-        ]
-        encode_locally(tokens).save(folder / pieces[-1])
-        names = [name for name, _ in rows]
-        save_arrays(
-            folder / pieces[-1] / "names", **named(np.array(list(map(text_key, names)), np.uint64), names)
-        )
-    return pieces
+def _read(reading: Reading, files: list[CorpusFile]) -> Iterator[list[tuple[str, str]]]:
+    return cut((each for file in files for each in _texts(file, reading)), _PIECE_ROWS)
+
+
+def _tokenise(language: str, splitting: Splitting, piece: Path, rows: list[tuple[str, str]]) -> None:
+    split, step = splitter(language, False, splitting), MAX_LINE_CHARACTERS
+    tokens = [
+        [token for at in range(0, len(text), step) for token in split(text[at : at + step])]
+        for _, text in rows
+    ]
+    encode_locally(tokens).save(piece)
+    names = [name for name, _ in rows]
+    save_arrays(piece / "names", **named(np.array(list(map(text_key, names)), np.uint64), names))
 
 
 def whole_documents(
@@ -74,6 +67,5 @@ def whole_documents(
     splitting: Splitting,
 ) -> dict[str, Any]:
     """`checksums` are the files': they tie this stage's address to their content."""
-    batches = [files[at : at + _FILES_PER_TASK] for at in range(0, len(files), _FILES_PER_TASK)]
-    pieces = spark.map(_tokenise, list(enumerate(batches)), folder, reading, splitting)
-    return {"pieces": list(chain.from_iterable(pieces))}
+    read, save = partial(_read, reading), partial(_tokenise, reading.source, splitting)
+    return {"pieces": save_pieces(spark, folder, cut(files, _FILES_PER_TASK), read, save)}
