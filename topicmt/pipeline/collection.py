@@ -8,9 +8,9 @@ import numpy as np
 from topicmt.corpus.sentences import Sentences
 from topicmt.native.grouping import offsets_of, ranges
 from topicmt.pipeline.inverting import Inversion
-from topicmt.pipeline.monolingual import TargetText
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import part_of
+from topicmt.pipeline.target_text import TargetText
 from topicmt.store.arrays import join_arrays, load_array, save_arrays
 from topicmt.topics.documents import PAIRS_TERM, count_terms, term_of_word
 from topicmt.topics.passages import cut_into_units

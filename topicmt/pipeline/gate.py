@@ -12,8 +12,8 @@ from topicmt.corpus.tables import read_table
 from topicmt.evaluate.metrics import bleu_for
 from topicmt.fingerprint import fingerprint
 from topicmt.pipeline.clustering import clusters_in
-from topicmt.pipeline.monolingual import unseen_in
 from topicmt.pipeline.packaging import MONO_LEFT_OUT, REJECTS_FILE
+from topicmt.pipeline.unseen import unseen_in
 from topicmt.store.arrays import load_arrays
 from topicmt.store.manifest import read_json
 from topicmt.store.versions import Version

@@ -22,9 +22,9 @@ from topicmt.lm.kneser_ney import Smoothing, interpolate, smoothing_of, table_se
 from topicmt.native.hashing import sections_of
 from topicmt.native.jit import Array
 from topicmt.pipeline.exchange import Exchange
-from topicmt.pipeline.monolingual import TargetText
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
+from topicmt.pipeline.target_text import TargetText
 from topicmt.store.arrays import add_array, join_arrays, load_array, load_arrays, save_arrays
 from topicmt.store.locations import copy_folder, remove
 

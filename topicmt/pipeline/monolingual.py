@@ -1,12 +1,11 @@
 """Stage 1c: monolingual target text, tokenised, and then numbered as the corpus's target side is."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,11 +18,10 @@ from topicmt.corpus.encoding import (
     merge_vocabularies,
     true_case_ids,
 )
-from topicmt.corpus.extended_vocabulary import ExtendedVocabulary
 from topicmt.corpus.files import CorpusFile
-from topicmt.corpus.formats.rows import Reading, Row
-from topicmt.corpus.sentences import FIRST_WORD, UNKNOWN, Sentences, concatenated
-from topicmt.corpus.tables import read_column, read_table, write_table
+from topicmt.corpus.formats.rows import Reading
+from topicmt.corpus.sentences import FIRST_WORD, UNKNOWN, concatenated
+from topicmt.corpus.tables import read_table, write_table
 from topicmt.corpus.target_files import document_name, read_mono
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.errors import InputError
@@ -33,44 +31,14 @@ from topicmt.pipeline.ingest import Corpus, shard_count
 from topicmt.pipeline.pieces import cut, save_pieces
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
+from topicmt.pipeline.unseen import Unseen, sentence_keys, sentences_in
 from topicmt.store.arrays import load_array, load_arrays, save_arrays
 from topicmt.store.locations import remove
-from topicmt.text.boundaries import sentence_ends
 from topicmt.text.sharing import A_NAME, kind_of
-from topicmt.text.tokenising import MAX_LINE_CHARACTERS, Splitting, Tokeniser, splitter
+from topicmt.text.tokenising import Splitting, splitter
 
 _RAW = pa.schema([("text", pa.large_string()), ("document", pa.uint64())])
 _PIECE_CHARACTERS, _SHARD_WORDS, _MOST_TASKS = 2_000_000, 2_000_000, 100
-_CLAUSE_END, _SHORTEST_CLAUSE = re.compile(r"[.;:!?。；：！？]"), 24  # in bytes
-
-
-class Unseen(NamedTuple):
-    """What dev and test sets keep out of the monolingual text and the retrieval collection."""
-
-    documents: list[int]
-    sentences: list[int]
-
-
-def _sentences(split: Tokeniser, text: str) -> Iterator[list[str]]:
-    for start in range(0, len(text), MAX_LINE_CHARACTERS):
-        pieces = split(text[start : start + MAX_LINE_CHARACTERS])
-        bounds = pairwise([0, *sentence_ends(pieces, lambda _: False)])
-        yield from (pieces[first:end] for first, end in bounds if first < end)
-
-
-def _keys(pieces: list[str]) -> set[int]:
-    """Of a sentence and of its longer clauses, since a paragraph may not be split where a dev set's is."""
-    text = "".join(pieces)
-    clauses = (each.strip() for each in _CLAUSE_END.split(text))
-    return {
-        text_key(each)
-        for each in (text.strip(), *(each for each in clauses if len(each.encode()) >= _SHORTEST_CLAUSE))
-    }
-
-
-def unseen_in(rows: list[Row], split: Tokeniser) -> Unseen:
-    sentences = {key for row in rows for each in _sentences(split, row.target) for key in _keys(each)}
-    return Unseen(sorted({text_key(row.doc_id) for row in rows if row.doc_id}), sorted(sentences))
 
 
 def _read(reading: Reading, files: list[CorpusFile]) -> Iterator[list[tuple[str, int]]]:
@@ -99,8 +67,8 @@ def _tokenise(
     keys, found = {*unseen.documents, *unseen.sentences}, set[int]()
     sentences, documents, left_out = [], [], 0
     for text, document in zip(*(column.to_pylist() for column in table.columns), strict=True):
-        for sentence in _sentences(split, text):
-            if own := keys & {document, *_keys(sentence)}:
+        for sentence in sentences_in(split, text):
+            if own := keys & {document, *sentence_keys(sentence)}:
                 found |= own
                 left_out += 1
             else:
@@ -183,39 +151,3 @@ def ingest_mono(
     spark.aside(_number_words, shards + len(corpus.shards), folder, corpus, tokenised, shares, lower_cased)
     spark.map(_write_shard, range(shards), folder, tokenised, shards)
     return {"shards": shards} | {name: tokenised.summary[name] for name in ("words", "left_out", "found")}
-
-
-class TargetText(NamedTuple):
-    """All text in the target language: the corpus's shards, then those of any monolingual text."""
-
-    corpus: Corpus
-    mono: Stage | None = None
-
-    @property
-    def shards(self) -> range:
-        return range(len(self.corpus.shards) + (self.mono.summary["shards"] if self.mono else 0))
-
-    @property
-    def words(self) -> int:
-        own = self.corpus.before(len(self.corpus.shards), "target")
-        return own + (self.mono.summary["words"] if self.mono else 0)
-
-    def _of_mono(self, shard: int, *names: str) -> list[Array]:
-        assert self.mono
-        return list(
-            map(np.array, load_arrays(self.mono.part("text", shard - len(self.corpus.shards)), names))
-        )
-
-    def text(self, shard: int) -> Sentences:
-        if shard in self.corpus.shards:
-            return self.corpus.text(shard, "target")
-        return Sentences(*self._of_mono(shard, *Sentences._fields))
-
-    def documents(self, shard: int) -> Array:
-        if shard in self.corpus.shards:
-            return read_column(self.corpus.path(shard), "document")
-        return self._of_mono(shard, "documents")[0]
-
-    def vocabulary(self) -> ExtendedVocabulary:
-        extra = Vocabulary.load(self.mono.folder / "mono_vocabulary") if self.mono else Vocabulary.of([])
-        return ExtendedVocabulary(self.corpus.vocabulary("target"), extra)

@@ -27,13 +27,15 @@ from topicmt.pipeline.ingest import Corpus, ingest
 from topicmt.pipeline.language_model import lm
 from topicmt.pipeline.lexicon import lexicon
 from topicmt.pipeline.linked import LinkedCorpus
-from topicmt.pipeline.monolingual import TargetText, Unseen, ingest_mono, tokenise_mono, unseen_in
+from topicmt.pipeline.monolingual import ingest_mono, tokenise_mono
 from topicmt.pipeline.networks import networks
 from topicmt.pipeline.packaging import Built, Casing, Extras
 from topicmt.pipeline.parsing import join_parses, parse
 from topicmt.pipeline.reading import checksums_of, splitters, tokenise
 from topicmt.pipeline.selection import select
 from topicmt.pipeline.stages import Stage, Work
+from topicmt.pipeline.target_text import TargetText
+from topicmt.pipeline.unseen import Unseen, unseen_in
 from topicmt.pipeline.whole_documents import find_documents, whole_documents
 from topicmt.pipeline.word_classes import word_classes
 from topicmt.store.locations import Location, local

@@ -10,9 +10,9 @@ from topicmt.config import RnnSettings
 from topicmt.corpus.sentences import Sentences, concatenated
 from topicmt.lm.recurrent_training import train_recurrent
 from topicmt.native.jit import Array
-from topicmt.pipeline.monolingual import TargetText
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import part_of
+from topicmt.pipeline.target_text import TargetText
 from topicmt.store.arrays import load_arrays, save_arrays
 from topicmt.store.locations import remove
 
