@@ -13,8 +13,8 @@ from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
 from topicmt.store.arrays import join_arrays, load_array, save_arrays
-from topicmt.topics.documents import PAIRS_TERM, count_terms, is_too_common, load_bags
-from topicmt.topics.retrieval import cosine_scales, inverse_frequencies, pivoted_scales
+from topicmt.topics.documents import PAIRS_TERM, count_terms, inverse_frequencies, is_too_common, load_bags
+from topicmt.topics.retrieval import cosine_scales, pivoted_scales
 
 
 def _send(

@@ -74,6 +74,10 @@ def is_too_common(document_frequencies: Array, documents: int) -> Array:
     return (document_frequencies > documents / 2) & (documents >= _MIN_DOCUMENTS_TO_JUDGE)
 
 
+def inverse_frequencies(frequencies: Array | int, units: int) -> Array:
+    return np.log((units + 1) / np.maximum(frequencies, 1))
+
+
 def content_weights(document_frequencies: Array, documents: int) -> Array:
     """Inverse document frequency, or 0 for a word that most documents have or that none shares."""
     frequencies = document_frequencies.copy()
@@ -81,4 +85,4 @@ def content_weights(document_frequencies: Array, documents: int) -> Array:
     if documents >= _MIN_DOCUMENTS_TO_JUDGE:
         frequencies[is_too_common(frequencies, documents) | (frequencies < 2)] = 0
     frequencies[np.argsort(-frequencies, kind="stable")[_MAX_TERMS:]] = 0
-    return np.where(frequencies > 0, np.log((documents + 1) / np.maximum(frequencies, 1)), 0)
+    return np.where(frequencies > 0, inverse_frequencies(frequencies, documents), 0)

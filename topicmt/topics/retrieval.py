@@ -10,11 +10,13 @@ from topicmt.native.grouping import records
 from topicmt.native.jit import Array, float32, inline, int64, kernel
 from topicmt.native.ranking import HEAP_ENTRY, heap_drop_best, heap_push
 from topicmt.store.arrays import load_array, load_arrays
+from topicmt.topics.documents import inverse_frequencies
 
 POSTING = np.dtype([("term", "i4"), ("unit", "u4"), ("count", "u1")])
 _MOST_COUNTED = 255
 _TERM_WEIGHTS = (1 + np.log(np.arange(_MOST_COUNTED + 1).clip(1))).astype(np.float32)
 _PIVOT_SLOPE = 0.2
+_inverse_frequency = inline(inverse_frequencies)
 
 
 class Postings(NamedTuple):
@@ -25,10 +27,6 @@ class Postings(NamedTuple):
 
 def postings_of(terms: Array, units: Array, counts: Array) -> Array:
     return records(POSTING, term=terms, unit=units, count=np.minimum(counts, _MOST_COUNTED))
-
-
-def inverse_frequencies(frequencies: Array, units: int) -> Array:
-    return np.log((units + 1) / np.maximum(frequencies, 1))
 
 
 def pivoted_scales(units: Array, counts: Array, size: int, pivot: float) -> Array:
@@ -71,7 +69,7 @@ def _accumulate(searching: _Searching, query: _Query, heap: Array) -> int:
             break
         while at < len(sorted_terms) and sorted_terms[at] == term:
             at, count = at + 1, count + query.weights[at]
-        idf = np.log((len(searching.scales) + 1) / max(frequency, 1))
+        idf = _inverse_frequency(frequency, len(searching.scales))
         weight = float32((1 + np.log(count) if count > 1 else count) * idf**searching.idf_power)
         spent += frequency
         for posting in range(postings.offsets[term], postings.offsets[term + 1]):
