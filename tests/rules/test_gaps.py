@@ -8,11 +8,11 @@ from tests.rules.aligned import PAIRS, aligned_text
 from topicmt.config import RuleSettings
 from topicmt.corpus.sentences import sentences_from
 from topicmt.native.hashing import Table
-from topicmt.rules.counting import count_rules, source_index
+from topicmt.rules.counting import count_rules
 from topicmt.rules.extraction import extract_phrases
 from topicmt.rules.gaps import extract_gapped
 from topicmt.rules.matching import match_phrases
-from topicmt.rules.table import FIRST_GAP, RuleTable, links_in
+from topicmt.rules.table import FIRST_GAP, RuleTable, links_in, source_index
 from topicmt.rules.trees import FLOATING, OUTSIDE, nodes_of
 
 MAX_SPAN = 7

@@ -8,10 +8,10 @@ import pytest
 from tests.rules.aligned import PAIRS, aligned_text
 from topicmt.config import RuleSettings
 from topicmt.native.hashing import Table
-from topicmt.rules.counting import count_rules, source_index
+from topicmt.rules.counting import count_rules
 from topicmt.rules.extraction import extract_phrases
 from topicmt.rules.matching import match_phrases
-from topicmt.rules.table import DISCONTINUOUS, LEXICAL_STEP, MONOTONE, SWAP, RuleTable
+from topicmt.rules.table import DISCONTINUOUS, LEXICAL_STEP, MONOTONE, SWAP, RuleTable, source_index
 
 MAX_LENGTH = 4
 

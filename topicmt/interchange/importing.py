@@ -23,8 +23,7 @@ from topicmt.lm.model import LanguageModel, load_language_model, score_sentences
 from topicmt.native.grouping import group, key_order, offsets_of, records
 from topicmt.native.hashing import MULTIPLIER
 from topicmt.native.jit import Array
-from topicmt.rules.counting import source_index
-from topicmt.rules.table import IMPORTED_RULE, ORIENTATIONS, SOURCE
+from topicmt.rules.table import IMPORTED_RULE, ORIENTATIONS, SOURCE, source_index
 from topicmt.store.arrays import save_arrays
 from topicmt.store.description import Description, Search
 from topicmt.store.locations import local

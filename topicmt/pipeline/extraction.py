@@ -23,9 +23,10 @@ from topicmt.pipeline.parsing import nodes_in
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
-from topicmt.rules.counting import count_rules, good_turing, source_index
+from topicmt.rules.counting import count_rules, good_turing
 from topicmt.rules.extraction import AlignedText, Side, extract_phrases, thinned
 from topicmt.rules.gaps import extract_gapped
+from topicmt.rules.table import source_index
 from topicmt.store.arrays import load_array, save_arrays
 from topicmt.store.locations import remove
 from topicmt.topics.cluster_counts import CLUSTER_COUNT

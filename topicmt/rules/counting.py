@@ -6,7 +6,7 @@ import numpy as np
 
 from topicmt.config import RuleSettings
 from topicmt.native.grouping import key_order, new_map, slot_for
-from topicmt.native.hashing import FREE, MULTIPLIER, PREFETCH_DISTANCE, extend_key, lay_out_section
+from topicmt.native.hashing import MULTIPLIER, PREFETCH_DISTANCE, extend_key
 from topicmt.native.intrinsics import bit_length, prefetch
 from topicmt.native.jit import Array, Key, Record, inline, int64, kernel
 from topicmt.native.ranking import HEAP_ENTRY, heap_drop_best, heap_push
@@ -237,16 +237,6 @@ def count_rules(instances: Array, settings: RuleSettings) -> Section:
     sources, rules, cluster_counts = counting.written[0].tolist()
     sizes = sources, sources, rules, rules, rules, cluster_counts, GOOD_TURING_COUNTS + 1, None
     return Section(*(array[:size] for array, size in zip(out, sizes, strict=True)))
-
-
-def source_index(sources: Array, rules: int, sections: int) -> Array:
-    """One section of the index. A free slot has the next source's first rule, so it ends the one before."""
-    places, size = lay_out_section(sources["key"], sections)
-    slots = np.zeros(size, SOURCE)
-    slots["key"], slots["first_rule"] = FREE, rules
-    np.put(slots, places, sources)
-    slots["first_rule"] = np.minimum.accumulate(slots["first_rule"][::-1])[::-1]
-    return slots
 
 
 def good_turing(counts_of_counts: Array) -> Array:

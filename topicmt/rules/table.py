@@ -8,7 +8,7 @@ import numpy as np
 
 from topicmt.corpus.sentences import END, START
 from topicmt.native.grouping import records
-from topicmt.native.hashing import FREE, Table
+from topicmt.native.hashing import FREE, Table, lay_out_section
 from topicmt.native.jit import Array, inline, int64, read_only
 from topicmt.store.arrays import load_array, load_arrays
 
@@ -68,6 +68,16 @@ def load_rule_table(folder: Path) -> RuleTable:
     slots, bounds, *rest = load_arrays(folder, (*Table._fields, *RuleTable._fields[1:-1]))
     trees = [load_array(folder, "trees")] if (folder / "trees.npy").exists() else []
     return RuleTable(Table(slots, bounds), *rest, *trees)
+
+
+def source_index(sources: Array, rules: int, sections: int) -> Array:
+    """One section of the index. A free slot has the next source's first rule, so it ends the one before."""
+    places, size = lay_out_section(sources["key"], sections)
+    slots = np.zeros(size, SOURCE)
+    slots["key"], slots["first_rule"] = FREE, rules
+    np.put(slots, places, sources)
+    slots["first_rule"] = np.minimum.accumulate(slots["first_rule"][::-1])[::-1]
+    return slots
 
 
 def links_in(shape: int) -> list[tuple[int, int]]:
