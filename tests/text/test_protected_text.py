@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from topicmt.text.boundaries import clause_ends, sentence_ends
 from topicmt.text.compounds import known_parts
-from topicmt.text.markup import Placing, tags_in, without_markup
+from topicmt.text.markup import tags_in, without_markup
 from topicmt.text.normalising import normalise
 from topicmt.text.numerals import localised, number_value, repeated_dates
+from topicmt.text.placing import Placing
 from topicmt.text.segmenting import longest_match_segmenter
 from topicmt.text.sharing import COMMON_TOKENS, kind_of, value_of
 from topicmt.text.tokenising import Splitting, token_of, tokeniser

@@ -8,7 +8,8 @@ from topicmt.errors import InputError
 from topicmt.text.boundaries import sentence_ends
 from topicmt.text.casing import first_word
 from topicmt.text.detokenising import detokenise
-from topicmt.text.markup import Marked, Placing, without_markup
+from topicmt.text.markup import Marked, without_markup
+from topicmt.text.placing import Placing
 from topicmt.text.sharing import STAND_IN
 from topicmt.text.tokenising import MAX_LINE_CHARACTERS, split_on_spaces, token_of
 from topicmt.translate.glossary import Glossary, Term
