@@ -39,9 +39,12 @@ class Evaluation(Scores):
     translations: list[str]  # one for each row, scored or not
 
 
-def _translated(translator: Translator, rows: list[Row], context: bool) -> list[Translation]:
+def translate_rows(
+    translator: Translator, rows: Sequence[Row], context: bool = True, cluster: int | None = None
+) -> list[Translation]:
     documents = [row.doc_id for row in rows] if context else None
-    return [best[0] for best in translator.stream([row.source for row in rows], documents=documents)]
+    results = translator.stream([row.source for row in rows], documents=documents, cluster=cluster)
+    return [best[0] for best in results]
 
 
 def _translations_by(other: System, first: Translator, rows: list[Row], context: bool) -> list[str]:
@@ -55,7 +58,7 @@ def _translations_by(other: System, first: Translator, rows: list[Row], context:
         raise InputError(
             f"{translator.model.folder} is a model of other languages than {first.model.folder}."
         )
-    return [each.translation for each in _translated(translator, rows, context)]
+    return [each.translation for each in translate_rows(translator, rows, context)]
 
 
 def _by_domain(rows: list[Row], translations: list[str], language: str) -> dict[str, Scores]:
@@ -96,7 +99,7 @@ def evaluate_model(
         if compare is None
         else list(compress(_translations_by(compare, translator, rows, context), counts))
     )
-    results = _translated(translator, rows, context)
+    results = translate_rows(translator, rows, context)
     translations = [each.translation for each in results]
     scored, pairs = list(compress(translations, counts)), list(compress(rows, counts))
     references, compared = [row.target for row in pairs], None

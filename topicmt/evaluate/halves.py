@@ -12,6 +12,7 @@ from topicmt.corpus.cleaning import read_evaluation_set
 from topicmt.corpus.files import Locations, reading_of
 from topicmt.errors import InputError
 from topicmt.evaluate.edit_rate import edit_counts
+from topicmt.evaluate.evaluation import translate_rows
 from topicmt.native.jit import Array
 from topicmt.store.locations import Location, local
 from topicmt.store.publishing import publishing_files
@@ -56,17 +57,12 @@ def split_by_ter(
     if len(numbers) < 2:
         raise InputError(f"{dev} is one document, so it cannot be split by document.")
     with publishing_files(out, _FILES) as draft:
-        results = translator.stream([row.source for row in rows], documents=[row.doc_id for row in rows])
-        translations = [best[0].translation for best in results]
+        translations = [each.translation for each in translate_rows(translator, rows)]
         counts = edit_counts(translations, [row.target for row in rows], translator.model.languages[1])
         is_second = even_split(*(np.bincount(documents, column) for column in counts.T))[documents]
-        fields = {"doc_id": "doc_id", "domain": "domain", source: "source", target: "target"}
-        table = pa.table(
-            {
-                name: pa.array([getattr(row, field) for row in rows], pa.string())
-                for name, field in fields.items()
-            }
-        )
+        schema = pa.schema(dict.fromkeys(("doc_id", "domain", source, target), pa.string()))
+        pairs = ((row.doc_id, row.domain, row.source, row.target) for row in rows)
+        table = pa.table(list(zip(*pairs, strict=True)), schema=schema)
         halves = []
         for name, own in zip(_FILES, (~is_second, is_second), strict=True):
             pq.write_table(table.filter(own), draft / name)

@@ -12,6 +12,7 @@ from topicmt.config import chosen_settings, load_config
 from topicmt.corpus.cleaning import read_evaluation_set
 from topicmt.corpus.files import Locations, find_files, reading_of
 from topicmt.errors import InputError
+from topicmt.evaluate.evaluation import translate_rows
 from topicmt.fingerprint import code_fingerprint, fingerprint
 from topicmt.pipeline.plan import Inputs, other_files
 from topicmt.pipeline.spark import Spark
@@ -92,9 +93,7 @@ class Systems:
         )
 
     def _translate(self, translator: Translator, context: bool, cluster: int | None = None) -> list[str]:
-        documents = [row.doc_id for row in self.test] if context else None
-        results = translator.stream([row.source for row in self.test], documents=documents, cluster=cluster)
-        return [best[0].translation for best in results]
+        return [each.translation for each in translate_rows(translator, self.test, context, cluster)]
 
     def _measure(self, settings: dict[str, Any], has_mono: bool, seeds: int) -> dict[str, Any]:
         path, arguments = self.out / "models" / "latest", dict(self.training)

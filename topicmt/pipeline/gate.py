@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from topicmt.corpus.cleaning import HELD_OUT, IN_DEV
 from topicmt.corpus.formats.rows import Row
 from topicmt.corpus.tables import read_table
+from topicmt.evaluate.evaluation import translate_rows
 from topicmt.evaluate.metrics import bleu_for
 from topicmt.fingerprint import fingerprint
 from topicmt.pipeline.clustering import clusters_in
@@ -45,12 +46,9 @@ def scored(model: Model, rows: Sequence[Row], known: Version | None = None) -> d
     key = fingerprint([(row.source, row.target, row.doc_id) for row in rows], weights)
     if known and known.get("scored_on") == key:
         return {"bleu": known["bleu"], "scored_on": key}
-    results = Translator(model).stream([row.source for row in rows], documents=[row.doc_id for row in rows])
-    translations, references = [best[0].translation for best in results], [row.target for row in rows]
-    return {
-        "bleu": round(bleu_for(model.target).corpus_score(translations, [references]).score, 2),
-        "scored_on": key,
-    }
+    translations = [each.translation for each in translate_rows(Translator(model), rows)]
+    bleu = bleu_for(model.target).corpus_score(translations, [[row.target for row in rows]]).score
+    return {"bleu": round(bleu, 2), "scored_on": key}
 
 
 def drift(old: Model, new: Model) -> dict[str, Any]:
