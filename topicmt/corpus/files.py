@@ -47,6 +47,10 @@ _NOT_A_CORPUS = re.compile(
 )
 
 
+def each_location(locations: Locations | None) -> Sequence[Location]:
+    return [locations] if isinstance(locations, str | PathLike) else locations or ()
+
+
 def reading_of(
     source: str, target: str, encoding: str | None = None, columns: str | Sequence[str] | None = None
 ) -> Reading:
@@ -140,7 +144,7 @@ def files_at(location: Path, reading: Reading) -> list[Path]:
 def find_files(locations: Locations, reading: Reading, counts_lines: bool = True) -> list[CorpusFile]:
     """Each corpus file once, checked as far as can be done quickly."""
     found: set[Path] = set()
-    for location in [locations] if isinstance(locations, str | PathLike) else locations:
+    for location in each_location(locations):
         paths = files_at(located(location), reading)
         if not paths:
             raise InputError(

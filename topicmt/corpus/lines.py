@@ -18,6 +18,7 @@ from topicmt.errors import InputError
 log = logging.getLogger(__name__)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 MAX_RECORD_CHARACTERS = 50_000_000
+LINES_TO_JUDGE = 200  # a file's language by
 
 
 def checked_encoding(encoding: str | None) -> str | None:

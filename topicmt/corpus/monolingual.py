@@ -8,12 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from topicmt.corpus.formats.rows import names_language
-from topicmt.corpus.lines import read_lines
+from topicmt.corpus.lines import LINES_TO_JUDGE, read_lines
 from topicmt.errors import InputError
 from topicmt.text.languages import checked_language, language_of, language_of_file
 from topicmt.text.tokenising import MAX_LINE_CHARACTERS
-
-_LINES_TO_JUDGE = 200
 
 
 def checked_file(path: Path) -> Path:
@@ -57,4 +55,4 @@ def read_text(path: Path, lang: str | None, encoding: str | None) -> Iterator[st
 def language_in(path: Path, lang: str | None, encoding: str | None) -> str:
     if lang:
         return checked_language(lang)
-    return language_of_file(path.name, list(islice(read_text(path, lang, encoding), _LINES_TO_JUDGE)))
+    return language_of_file(path.name, list(islice(read_text(path, lang, encoding), LINES_TO_JUDGE)))

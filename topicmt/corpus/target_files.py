@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator
 from itertools import chain, islice
-from os import PathLike
 from pathlib import Path
 
-from topicmt.corpus.cleaning import seems_to_be
-from topicmt.corpus.files import CorpusFile, Locations, files_at
+from topicmt.corpus.direction import seems_to_be
+from topicmt.corpus.files import CorpusFile, Locations, each_location, files_at
 from topicmt.corpus.formats.rows import Reading, Row, names_language
-from topicmt.corpus.lines import check_line_ends, format_suffix, read_lines, unpacked
+from topicmt.corpus.lines import LINES_TO_JUDGE, check_line_ends, format_suffix, read_lines, unpacked
 from topicmt.errors import InputError
 from topicmt.store.locations import located
 
 _TABLES = (".parquet", ".pq", ".tsv", ".tab", ".csv", ".jsonl", ".ndjson", ".json", ".xlsx")
 _NOT_TEXT = (".po", ".mo", ".tmx", ".xlf", ".xliff", ".xls", ".xml", ".zip", ".bz2", ".xz")
-_ROWS_TO_JUDGE = 200
 
 
 def document_name(path: Path) -> str:
@@ -24,7 +22,7 @@ def document_name(path: Path) -> str:
 
 def find_mono(locations: Locations | None, reading: Reading) -> list[CorpusFile]:
     found = set()
-    for location in [locations] if isinstance(locations, str | PathLike) else locations or ():
+    for location in each_location(locations):
         paths = files_at(located(location), reading)
         paths = [path for path in paths if not names_language(format_suffix(path)[1:], reading.source)]
         if not paths:
@@ -47,7 +45,7 @@ def read_mono(file: CorpusFile, reading: Reading) -> Iterator[Row]:
     else:
         rows = (Row(line, text, "") for line, text in enumerate(read_lines(path, reading.encoding), 1))
     rows = (row for row in rows if row.source.strip())
-    head = list(islice(rows, _ROWS_TO_JUDGE))
+    head = list(islice(rows, LINES_TO_JUDGE))
     check_line_ends([row.source for row in head], path)
     if seems_to_be([row.source for row in head], reading.source, reading.target):
         raise InputError(

@@ -21,6 +21,7 @@ from topicmt.documents.tmx import as_tmx
 from topicmt.documents.xliff import open_xliff
 from topicmt.errors import InputError, SetupError
 from topicmt.store.attempts import check_output_file, output_file
+from topicmt.store.locations import Location
 from topicmt.text.tokenising import MAX_LINE_CHARACTERS
 from topicmt.translate.translator import Translator
 
@@ -98,9 +99,9 @@ def _write(document: Document, output: Path | None) -> None:
 
 
 def translate_file(
-    translator: Translator | str | PathLike[str],
-    input: str | PathLike[str],
-    output: str | PathLike[str] | None = None,
+    translator: Translator | Location,
+    input: Location,
+    output: Location | None = None,
     *,
     encoding: str | None = None,
     columns: str | Sequence[str] | None = None,

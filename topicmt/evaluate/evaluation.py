@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +15,11 @@ from topicmt.errors import InputError
 from topicmt.evaluate.fidelity import Tally, fidelity
 from topicmt.evaluate.metrics import Scores, bleu_for, score
 from topicmt.evaluate.significance import paired_bootstrap
+from topicmt.store.locations import Location
 from topicmt.translate.glossary import Terms
 from topicmt.translate.translator import Translation, Translator
 
-System = str | PathLike[str] | Translator
+System = Location | Translator
 
 
 @dataclass(frozen=True)

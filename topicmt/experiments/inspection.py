@@ -1,6 +1,5 @@
 """What a model's clusters are, and how they change its translations."""
 
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from topicmt.errors import InputError
 from topicmt.native.grouping import ranges
 from topicmt.rules.table import every_source
 from topicmt.store.arrays import load_array
+from topicmt.store.locations import Location
 from topicmt.store.manifest import read_json
 from topicmt.text.normalising import normalise
 from topicmt.translate.model import POOLED, Model, cluster_folder
@@ -19,7 +19,7 @@ _TRANSLATIONS_SHOWN = 3
 _FEWEST_LINKS = 10  # for a cluster's favourite translation to count as one
 
 
-def with_clusters(model: Model | str | PathLike[str]) -> Model:
+def with_clusters(model: Model | Location) -> Model:
     opened = model if isinstance(model, Model) else Model(model)
     if opened.imported:
         raise InputError(f"{opened.folder} was imported, so it has no clusters.")
@@ -41,7 +41,7 @@ def _translations(model: Model, word_id: int, cluster: int) -> list[dict[str, An
     ]
 
 
-def describe_topics(model: Model | str | PathLike[str], word: str | None = None) -> list[dict[str, Any]]:
+def describe_topics(model: Model | Location, word: str | None = None) -> list[dict[str, Any]]:
     """Each cluster's size, top terms and pairs by domain. With a `word`, also its translations."""
     opened = with_clusters(model)
     clusters = [

@@ -1,7 +1,6 @@
 """One self-contained HTML page about a model. It is built as elements, so the corpus's text stays text."""
 
 from collections.abc import Iterable, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
@@ -15,7 +14,7 @@ from topicmt.experiments.inspection import (
 )
 from topicmt.store.arrays import load_array
 from topicmt.store.attempts import check_output_file, output_file
-from topicmt.store.locations import local
+from topicmt.store.locations import Location, local
 from topicmt.store.manifest import RUN_RECORD, read_json
 from topicmt.translate.model import POOLED, Model
 
@@ -150,7 +149,7 @@ def _body(model: Model) -> list[Element]:
     ]
 
 
-def write_report(model: str | PathLike[str], *, out: str | PathLike[str]) -> Path:
+def write_report(model: Location, *, out: Location) -> Path:
     """Write the page to `out`, and return that path."""
     opened, out = with_clusters(model), local(out)
     check_output_file(out, [opened.folder / name for name in ("manifest.json", *opened.manifest["files"])])

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +22,7 @@ from topicmt.interchange.rule_files import (
     write_rows,
 )
 from topicmt.lm.arpa import escape_markers, write_arpa
-from topicmt.store.locations import local
+from topicmt.store.locations import Location, local
 from topicmt.store.publishing import publishing_files
 from topicmt.text.escaping import escape
 from topicmt.translate.adapting import scorers_of_cluster
@@ -120,9 +119,7 @@ def _write_lexicon(model: Model, cluster: int | None, path: Path) -> None:
         write_rows(file, "\t", *spellings, *(pa.array(column[rows]) for column in (counts, *given)))
 
 
-def export_model(
-    model: str | PathLike[str], *, format: str, out: str | PathLike[str], cluster: int | None = None
-) -> list[Path]:
+def export_model(model: Location, *, format: str, out: Location, cluster: int | None = None) -> list[Path]:
     """Write a model's files in a format ("moses", "arpa" or "lexicon") into `out`, and return their paths."""
     opened, out = Model(model), local(out).resolve()
     files = {

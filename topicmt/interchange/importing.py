@@ -1,7 +1,6 @@
 """A phrase-based Moses system as one of our models, scoring as Moses does."""
 
 import logging
-from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +25,7 @@ from topicmt.native.jit import Array
 from topicmt.rules.table import IMPORTED_RULE, ORIENTATIONS, SOURCE, source_index
 from topicmt.store.arrays import save_arrays
 from topicmt.store.description import Description, Search
-from topicmt.store.locations import local
+from topicmt.store.locations import Location, local
 from topicmt.store.manifest import MODEL
 from topicmt.store.publishing import publishing
 from topicmt.text.languages import checked_language
@@ -138,9 +137,7 @@ def _save_rules(rules: _Rules, rows: Array, folder: Path) -> None:
     )
 
 
-def import_model(
-    moses_ini: str | PathLike[str], *, out: str | PathLike[str], source: str = "src", target: str = "tgt"
-) -> Path:
+def import_model(moses_ini: Location, *, out: Location, source: str = "src", target: str = "tgt") -> Path:
     """Publish a Moses system as a model at `out`, and return that path.
 
     `source` and `target` are its languages, which matter only for raw text.

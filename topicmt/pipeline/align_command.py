@@ -14,7 +14,7 @@ from pyspark.sql import SparkSession
 from topicmt.align.links import Links, load_links
 from topicmt.align.parameters import MAX_SENTENCE_WORDS
 from topicmt.config import load_config
-from topicmt.corpus.files import CorpusFile, Location
+from topicmt.corpus.files import CorpusFile
 from topicmt.corpus.formats.plain import check_equal_length
 from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.lines import checked_encoding
@@ -29,7 +29,7 @@ from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, working_in
 from topicmt.store.arrays import load_array
 from topicmt.store.attempts import check_output_file, output_file
-from topicmt.store.locations import local
+from topicmt.store.locations import Location, local
 from topicmt.store.manifest import ALIGNER, read_manifest, write_manifest
 from topicmt.store.publishing import check_replaceable, publishing
 

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from topicmt.corpus.encoding import (
     merge_vocabularies,
     split_column,
 )
-from topicmt.corpus.files import Location, Locations
+from topicmt.corpus.files import Locations, each_location
 from topicmt.corpus.lines import checked_encoding
 from topicmt.corpus.monolingual import checked_file, language_in, read_text
 from topicmt.corpus.sentences import Sentences, concatenated
@@ -34,7 +33,7 @@ from topicmt.pipeline.pieces import cut, save_pieces
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, working_in
 from topicmt.store.attempts import check_output_file
-from topicmt.store.locations import local, remove
+from topicmt.store.locations import Location, local, remove
 from topicmt.text.tokenising import tokeniser
 
 log = logging.getLogger(__name__)
@@ -115,11 +114,7 @@ def build_lm(
 
     `prune` gives, for each order from 1, the count up to which n-grams are dropped.
     """
-    files = [text] if isinstance(text, str | PathLike) else text
-    paths, out = (
-        [checked_file(local(file)) for file in files],
-        local(out),
-    )
+    paths, out = [checked_file(local(file)) for file in each_location(text)], local(out)
     settings = load_config(settings={"lm.order": order, "lm.prune": list(prune)}).lm
     check_output_file(out, paths)
     with closing(Spark(master, spark, optional=True)) as tasks, working_in(work, out, tasks) as run:

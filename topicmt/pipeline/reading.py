@@ -10,10 +10,12 @@ from typing import Any
 import pyarrow as pa
 
 from topicmt.config import CorpusSettings
-from topicmt.corpus.cleaning import TOO_LONG, check_direction, pair_key, reason_to_reject
+from topicmt.corpus.cleaning import TOO_LONG, pair_key, reason_to_reject
+from topicmt.corpus.direction import check_direction
 from topicmt.corpus.encoding import encode_locally
 from topicmt.corpus.files import CorpusFile
 from topicmt.corpus.formats.rows import Reading
+from topicmt.corpus.lines import LINES_TO_JUDGE
 from topicmt.corpus.sharing import find_twins
 from topicmt.corpus.tables import KEYED, RAW, write_table
 from topicmt.fingerprint import code_fingerprint, file_checksum, fingerprint, text_key
@@ -29,7 +31,6 @@ SIDES = ("source", "target")
 _BYTES_PER_TASK = 1 << 23  # on average: small files are read together
 _FILES_PER_TASK, _FEW_FILES = 100, 8
 _PIECE_ROWS = 20_000
-_ROWS_TO_JUDGE = 200
 
 
 def file_names(files: Sequence[CorpusFile]) -> list[str]:
@@ -41,7 +42,7 @@ def file_names(files: Sequence[CorpusFile]) -> list[str]:
 
 def _raw_rows(name: str, file: CorpusFile, reading: Reading, run_length: int) -> Iterator[tuple[Any, ...]]:
     rows = file.rows(reading)
-    head = list(islice(rows, _ROWS_TO_JUDGE))
+    head = list(islice(rows, LINES_TO_JUDGE))
     if not reading.tokenized:
         check_direction(head, reading, file)
     filled = run = 0

@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from topicmt.errors import InputError
 from topicmt.fingerprint import code_fingerprint, fingerprint
 from topicmt.pipeline.spark import Spark
 from topicmt.store.attempts import is_device
-from topicmt.store.locations import is_remote, remove, resolved
+from topicmt.store.locations import Location, is_remote, remove, resolved
 from topicmt.store.locking import exclusive
 from topicmt.store.manifest import WORK_MARK, read_json, write_json
 from topicmt.store.versions import is_store
@@ -103,9 +102,7 @@ def _remove_stages(folder: Path) -> None:
 
 
 @contextmanager
-def working_in(
-    given: str | PathLike[str] | None, out: Path, spark: Spark, keep: bool = False
-) -> Iterator[Work]:
+def working_in(given: Location | None, out: Path, spark: Spark, keep: bool = False) -> Iterator[Work]:
     """The folder given, or one beside `out`. That one is kept only to resume from."""
     beside = Path.cwd() / f"{out.name}-{os.getpid()}" if is_device(out) else out
     is_in_store = is_remote(out) or is_store(out)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from topicmt.corpus.encoding import encode_locally
-from topicmt.corpus.files import CorpusFile, Location, files_at
+from topicmt.corpus.files import CorpusFile, files_at
 from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.lines import read_lines
 from topicmt.corpus.target_files import document_name
@@ -17,7 +17,7 @@ from topicmt.fingerprint import text_key
 from topicmt.pipeline.pieces import cut, save_pieces
 from topicmt.pipeline.spark import Spark
 from topicmt.store.arrays import save_arrays
-from topicmt.store.locations import located
+from topicmt.store.locations import Location, located
 from topicmt.text.tokenising import MAX_LINE_CHARACTERS, Splitting, splitter
 from topicmt.topics.documents import named
 
