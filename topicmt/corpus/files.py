@@ -12,7 +12,7 @@ from topicmt.corpus.formats.gettext import read_mo, read_po
 from topicmt.corpus.formats.plain import check_equal_length, read_plain_pair
 from topicmt.corpus.formats.rows import Reading, Row, column_names, names_language
 from topicmt.corpus.formats.structured import read_json_lines, read_parquet
-from topicmt.corpus.formats.suffixes import XLIFF_SUFFIXES
+from topicmt.corpus.formats.suffixes import PARQUET_SUFFIXES, XLIFF_SUFFIXES
 from topicmt.corpus.formats.tmx import read_tmx
 from topicmt.corpus.formats.workbook import read_xlsx
 from topicmt.corpus.formats.xliff import read_xliff
@@ -25,23 +25,18 @@ from topicmt.text.languages import checked_language
 
 Locations = Location | Sequence[Location]
 
-_READERS: dict[str, Callable[[Path, Reading], Iterator[Row]]] = {
-    ".parquet": read_parquet,
-    ".pq": read_parquet,
-    ".tsv": read_separated,
-    ".tab": read_separated,
-    ".txt": read_separated,
+READERS: dict[str, Callable[[Path, Reading], Iterator[Row]]] = {
+    **dict.fromkeys(PARQUET_SUFFIXES, read_parquet),
+    **dict.fromkeys((".tsv", ".tab", ".txt"), read_separated),
     ".csv": read_csv,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
-    ".json": read_json_lines,
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
     ".po": read_po,
     ".mo": read_mo,
     ".xlsx": read_xlsx,
     ".tmx": read_tmx,
     **dict.fromkeys(XLIFF_SUFFIXES, read_xliff),
 }
-_NOT_READ = (".xls", ".xml", ".zip", ".bz2", ".xz")
+NOT_READ = (".xls", ".xml", ".zip", ".bz2", ".xz")
 _NOT_A_CORPUS = re.compile(
     r"(readme|licen[cs]e|notice)(\.\w\w)?\.(txt|md)|dataset_infos?\.json|([._]|~\$).*", re.IGNORECASE
 )
@@ -69,7 +64,7 @@ class CorpusFile(NamedTuple):
     def rows(self, reading: Reading) -> Iterator[Row]:
         if len(self.paths) == 2:
             return read_plain_pair(self.paths[0], self.paths[1], reading.encoding)
-        return _READERS.get(format_suffix(self.paths[0]), read_separated)(self.paths[0], reading)
+        return READERS.get(format_suffix(self.paths[0]), read_separated)(self.paths[0], reading)
 
 
 def _refuse_table_format(folder: Path) -> None:
@@ -137,7 +132,7 @@ def files_at(location: Path, reading: Reading) -> list[Path]:
     return [
         path
         for path in files
-        if format_suffix(path) in (*_READERS, *_NOT_READ) or _is_either_side(path, reading)
+        if format_suffix(path) in (*READERS, *NOT_READ) or _is_either_side(path, reading)
     ]
 
 
@@ -148,7 +143,7 @@ def find_files(locations: Locations, reading: Reading, counts_lines: bool = True
         paths = files_at(located(location), reading)
         if not paths:
             raise InputError(
-                f"No corpus at {location}. Name a file, a folder or a glob of {', '.join(_READERS)} files, "
+                f"No corpus at {location}. Name a file, a folder or a glob of {', '.join(READERS)} files, "
                 f"or the prefix of two plain files that end in .{reading.source} and .{reading.target}."
             )
         found.update(paths)
@@ -156,7 +151,7 @@ def find_files(locations: Locations, reading: Reading, counts_lines: bool = True
         _refuse_table_format(folder)
     pairs, singles = _pair_up(sorted(found), reading)
     for path in singles:
-        if format_suffix(path) in _NOT_READ:
+        if format_suffix(path) in NOT_READ:
             raise InputError(
                 f"{path}: {format_suffix(path)} files are not read. Convert it to TSV or parquet."
             )

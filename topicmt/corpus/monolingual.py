@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from topicmt.corpus.formats.rows import names_language
+from topicmt.corpus.formats.suffixes import PARQUET_SUFFIXES
 from topicmt.corpus.lines import LINES_TO_JUDGE, read_lines
 from topicmt.errors import InputError
 from topicmt.text.languages import checked_language, language_of, language_of_file
@@ -41,7 +42,7 @@ def _text_column(names: list[str], lang: str | None, path: Path) -> str:
 
 
 def read_text(path: Path, lang: str | None, encoding: str | None) -> Iterator[str]:
-    if path.suffix != ".parquet":
+    if path.suffix.lower() not in PARQUET_SUFFIXES:
         yield from read_lines(path, encoding, MAX_LINE_CHARACTERS)
         return
     try:

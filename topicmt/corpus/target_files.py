@@ -5,14 +5,15 @@ from itertools import chain, islice
 from pathlib import Path
 
 from topicmt.corpus.direction import seems_to_be
-from topicmt.corpus.files import CorpusFile, Locations, each_location, files_at
+from topicmt.corpus.files import NOT_READ, READERS, CorpusFile, Locations, each_location, files_at
 from topicmt.corpus.formats.rows import Reading, Row, names_language
+from topicmt.corpus.formats.suffixes import PARQUET_SUFFIXES
 from topicmt.corpus.lines import LINES_TO_JUDGE, check_line_ends, format_suffix, read_lines, unpacked
 from topicmt.errors import InputError
 from topicmt.store.locations import located
 
-_TABLES = (".parquet", ".pq", ".tsv", ".tab", ".csv", ".jsonl", ".ndjson", ".json", ".xlsx")
-_NOT_TEXT = (".po", ".mo", ".tmx", ".xlf", ".xliff", ".xls", ".xml", ".zip", ".bz2", ".xz")
+_TABLES = (*PARQUET_SUFFIXES, ".tsv", ".tab", ".csv", ".jsonl", ".ndjson", ".json", ".xlsx")
+_NOT_TEXT = {*READERS, *NOT_READ} - {*_TABLES, ".txt"}
 
 
 def document_name(path: Path) -> str:

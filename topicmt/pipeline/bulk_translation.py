@@ -15,6 +15,7 @@ from pyspark.sql import SparkSession
 from topicmt.corpus.files import Locations, find_files, reading_of
 from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.formats.structured import read_parquet
+from topicmt.corpus.formats.suffixes import PARQUET_SUFFIXES
 from topicmt.documents.translating import translate_file
 from topicmt.errors import InputError
 from topicmt.fingerprint import file_checksum, fingerprint
@@ -116,7 +117,7 @@ def translate_corpus(
     reading = reading_of(manifest["source"], manifest["target"])._replace(to_translate=True)
     files = find_files(corpus, reading)
     for path in (file.paths[0] for file in files):
-        if path.suffix not in (".parquet", ".pq"):
+        if path.suffix.lower() not in PARQUET_SUFFIXES:
             raise InputError(f"{path} is not parquet. Use topicmt translate for other files.")
     if terms and not terms.is_file():
         raise InputError(f"There is no glossary at {terms}.")

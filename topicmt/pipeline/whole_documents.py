@@ -10,7 +10,7 @@ import numpy as np
 from topicmt.corpus.encoding import encode_locally
 from topicmt.corpus.files import CorpusFile, files_at
 from topicmt.corpus.formats.rows import Reading
-from topicmt.corpus.lines import read_lines
+from topicmt.corpus.lines import format_suffix, read_lines
 from topicmt.corpus.target_files import document_name
 from topicmt.errors import InputError
 from topicmt.fingerprint import text_key
@@ -36,7 +36,7 @@ def find_documents(location: Location, reading: Reading) -> list[CorpusFile]:
 
 def _texts(file: CorpusFile, reading: Reading) -> Iterator[tuple[str, str]]:
     path = file.paths[0]
-    if path.name.endswith((".txt", ".txt.gz")):
+    if format_suffix(path) == ".txt":
         yield document_name(path), " ".join(read_lines(path, reading.encoding))
     else:  # read as a corpus whose other side is the id
         rows = file.rows(reading._replace(target="doc_id", columns=None))
