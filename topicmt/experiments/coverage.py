@@ -50,8 +50,8 @@ def _table(shares: dict[str, Array]) -> Table:
 def experiment_coverage(corpus: Locations, **options: Any) -> dict[str, Table]:
     """Return the tables, which are also written to the folder `out`. `options` are as for the ladder."""
     with experimenting(corpus, **options) as systems:
-        config, spark = load_config(settings=systems.chosen | _AS_WRITTEN), systems.training["spark"]
-        with working_in(systems.training["work"], systems.out / "tables.md", spark) as work:
+        config, spark = load_config(settings=systems.chosen | _AS_WRITTEN), systems.spark
+        with working_in(systems.work, systems.out / "tables.md", spark) as work:
             plan = Plan(work, systems.inputs, config, systems.dev, IN_DEV, hidden=systems.test)
             parallel, text = plan.corpus, plan.target_text
             split_source, split_target = splitters(systems.reading, Splitting(config.text.consistent))

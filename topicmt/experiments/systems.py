@@ -4,13 +4,12 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from topicmt.config import chosen_settings, load_config
 from topicmt.corpus.cleaning import read_evaluation_set
-from topicmt.corpus.files import Locations, find_files, reading_of
+from topicmt.corpus.files import Locations, each_location, find_files, reading_of
 from topicmt.errors import InputError
 from topicmt.evaluate.evaluation import translate_rows
 from topicmt.fingerprint import code_fingerprint, fingerprint
@@ -28,19 +27,36 @@ from topicmt.tune.tuning import settings_for, tune_caser, tune_weights
 log = logging.getLogger(__name__)
 
 
+class Data(NamedTuple):
+    """The arguments of `train` that all systems share."""
+
+    corpus: Locations
+    source: str
+    target: str
+    dev: Locations
+    test: Locations
+    mono: Locations | None = None
+    documents: Location | None = None
+    encoding: str | None = None
+    columns: str | Sequence[str] | None = None
+
+
 class Systems:
-    def __init__(self, out: Path, training: dict[str, Any], inputs: Inputs, chosen: dict[str, Any]) -> None:
-        """`training` are arguments of `train`, and `chosen` the settings that the user named."""
-        self.out, self.training, self.inputs, self.chosen, self.reading = (
-            out,
-            training,
-            inputs,
-            chosen,
-            inputs.reading,
-        )
-        self.dev, self.test = (read_evaluation_set(training[name], self.reading) for name in ("dev", "test"))
+    def __init__(self, data: Data, chosen: dict[str, Any], out: Path, work: Location, spark: Spark) -> None:
+        """`chosen` are the settings that the user named."""
+        self._data, self.chosen, self.out, self.work, self.spark = data, chosen, out, work, spark
+        self.reading = reading = reading_of(data.source, data.target, data.encoding, data.columns)
+        others = other_files(data.documents, data.mono, load_config(settings=chosen), reading)
+        self.inputs = Inputs(others._replace(corpus=find_files(data.corpus, reading)), reading)
+        self.dev, self.test = read_evaluation_set(data.dev, reading), read_evaluation_set(data.test, reading)
         self._key = fingerprint(
-            inputs.checksums(), self.reading, self.dev, self.test, code_fingerprint(__name__)
+            self.inputs.checksums(), reading, self.dev, self.test, code_fingerprint(__name__)
+        )
+
+    def _train(self, settings: dict[str, Any], out: Path, has_mono: bool = True) -> Path:
+        data = self._data if has_mono else self._data._replace(mono=None)
+        return train(
+            **data._asdict(), settings=settings, tune=False, out=out, work=self.work, spark=self.spark
         )
 
     def _once(self, name: str, identity: Any, compute: Callable[[], Any]) -> Any:
@@ -57,9 +73,7 @@ class Systems:
         if not path.exists():
             (self.out / "done" / f"{name}.json").unlink(missing_ok=True)
         self._once(
-            name,
-            load_config(settings=settings).model_dump(),
-            lambda: train(**self.training, settings=settings, tune=False, out=path).name,
+            name, load_config(settings=settings).model_dump(), lambda: self._train(settings, path).name
         )
         return path
 
@@ -96,11 +110,8 @@ class Systems:
         return [each.translation for each in translate_rows(translator, self.test, context, cluster)]
 
     def _measure(self, settings: dict[str, Any], has_mono: bool, seeds: int) -> dict[str, Any]:
-        path, arguments = self.out / "models" / "latest", dict(self.training)
-        if not has_mono:
-            del arguments["mono"]
-        started = time.perf_counter()
-        model = Model(train(**arguments, settings=settings, tune=False, out=path))
+        path, started = self.out / "models" / "latest", time.perf_counter()
+        model = Model(self._train(settings, path, has_mono))
         measured: dict[str, Any] = {"training": time.perf_counter() - started, "runs": []}
         measured["rules"] = model.manifest["sizes"]["rules"]
         if model.manifest["config"]["text"]["casing"] == "translation":
@@ -126,55 +137,33 @@ class Systems:
         )
 
 
-def checked_parts(parts: Sequence[str], known: Sequence[str], seeds: int) -> None:
+def check_parts(parts: Sequence[str], known: Sequence[str], seeds: int) -> None:
     if not parts or not set(parts) <= set(known) or seeds < 1:
-        raise InputError(f"The parts are {' and '.join(known)}, and there must be a seed at least.")
+        raise InputError(f"The parts are {', '.join(known)}, and there must be a seed at least.")
 
 
 @contextmanager
 def experimenting(
     corpus: Locations,
     *,
-    source: str,
-    target: str,
-    dev: Locations,
-    test: Locations,
     out: Location,
-    mono: Locations | None = None,
-    documents: Location | None = None,
     config: Location | None = None,
     settings: dict[str, Any] | None = None,
     work: Location | None = None,
     master: str | None = None,
-    encoding: str | None = None,
-    columns: str | Sequence[str] | None = None,
+    **others: Any,
 ) -> Iterator[Systems]:
-    out, chosen, reading = (
-        local(out).resolve(),
-        chosen_settings(config, settings),
-        reading_of(source, target, encoding, columns),
-    )
-    others = other_files(documents, mono, load_config(settings=chosen), reading)
+    """`others` are the remaining fields of `Data`."""
+    out, data, chosen = local(out).resolve(), Data(corpus, **others), chosen_settings(config, settings)
     check_parents(out / "tables.md")
-    inputs = Inputs(others._replace(corpus=find_files(corpus, reading)), reading)
-    for given in (corpus, mono or ()):
-        if any(
-            out.is_relative_to(Path(each).resolve())
-            for each in ([given] if isinstance(given, str | PathLike) else given)
-        ):
-            raise InputError(
-                f"{out} lies inside the corpus's folder, so it would be read as corpus. Name another."
-            )
+    if any(
+        out.is_relative_to(Path(each).resolve())
+        for each in (*each_location(corpus), *each_location(data.mono))
+    ):
+        raise InputError(
+            f"{out} lies inside the corpus's folder, so it would be read as corpus. Name another."
+        )
     with closing(Spark(master)) as spark:
-        training: dict[str, Any] = {
-            "corpus": corpus,
-            "source": source,
-            "target": target,
-            "dev": dev,
-            "test": test,
-            "mono": mono,
-        }
-        training |= {"documents": documents, "spark": spark, "work": work or out / "work"}
-        systems = Systems(out, training | {"encoding": encoding, "columns": columns}, inputs, chosen)
+        systems = Systems(data, chosen, out, work or out / "work", spark)
         out.mkdir(mode=0o700, parents=True, exist_ok=True)
         yield systems

@@ -9,7 +9,7 @@ from topicmt.config import chosen_settings
 from topicmt.corpus.files import Locations
 from topicmt.evaluate.significance import oracle
 from topicmt.experiments.inspection import changing_terms, describe_topics, perplexity_by_length
-from topicmt.experiments.systems import Systems, checked_parts, experimenting
+from topicmt.experiments.systems import Systems, check_parts, experimenting
 from topicmt.experiments.tables import Scorer, Table, write_tables
 from topicmt.translate.model import Model
 
@@ -58,10 +58,8 @@ def _paper_rows(systems: Systems, scorer: Scorer, settings: dict[str, Any]) -> I
         yield oracle_row(f"Random-{count}-oracle", dealt)
 
 
-def _paper_tables(
-    systems: Systems, scorer: Scorer, chosen: dict[str, Any], word: str | None
-) -> dict[str, Table]:
-    settings = chosen_settings("ito-2008", chosen)
+def _paper_tables(systems: Systems, scorer: Scorer, word: str | None) -> dict[str, Table]:
+    settings = chosen_settings("ito-2008", systems.chosen)
     five = Model(systems.model("cluster-5", settings | {"topics.clusters": 5}))
     word = word or next(iter(changing_terms(five, 1)), None)
     by_cluster = describe_topics(five, word) if word else []
@@ -85,10 +83,10 @@ def _paper_tables(
     }
 
 
-def _mix_tables(systems: Systems, scorer: Scorer, chosen: dict[str, Any], seeds: int) -> dict[str, Table]:
-    real = systems.model("default", chosen)
+def _mix_tables(systems: Systems, scorer: Scorer, seeds: int) -> dict[str, Table]:
+    real = systems.model("default", systems.chosen)
     dealt = systems.model(
-        "default-random", chosen | {"topics.random_shares": [max(size, 1) for size in _sizes(real)]}
+        "default-random", systems.chosen | {"topics.random_shares": [max(size, 1) for size in _sizes(real)]}
     )
 
     def runs(mode: str, model: Path = real, seeds: int = seeds, **options: Any) -> list[list[str]]:
@@ -124,9 +122,9 @@ def experiment_topics(
     `options` are those of `train`, with `dev` and `test`. The paper's rows use the recipe ito-2008, the
     others the defaults. `config` and `settings` override both.
     """
-    checked_parts(parts, PARTS, seeds)
+    check_parts(parts, PARTS, seeds)
     with experimenting(corpus, **options) as systems:
         scorer = Scorer(systems.test, systems.reading.target)
-        tables = _paper_tables(systems, scorer, systems.chosen, word) if "paper" in parts else {}
-        tables |= _mix_tables(systems, scorer, systems.chosen, seeds) if "mix" in parts else {}
+        tables = _paper_tables(systems, scorer, word) if "paper" in parts else {}
+        tables |= _mix_tables(systems, scorer, seeds) if "mix" in parts else {}
     return write_tables(tables, systems.out)
