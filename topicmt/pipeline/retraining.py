@@ -14,12 +14,12 @@ from topicmt.corpus.cleaning import read_evaluation_set
 from topicmt.corpus.files import CorpusFile, find_files, reading_of
 from topicmt.errors import InputError
 from topicmt.fingerprint import fingerprint
-from topicmt.pipeline.gate import drift, scored, unseen_by
+from topicmt.pipeline.gate import judge, passes
 from topicmt.pipeline.packaging import Built
 from topicmt.pipeline.plan import Inputs, Plan, other_files
-from topicmt.pipeline.reading import checksums_of, pieces_of
+from topicmt.pipeline.reading import checksums_of
+from topicmt.pipeline.retention import add_version
 from topicmt.pipeline.training import Training
-from topicmt.store.fetching import downloads_of
 from topicmt.store.locations import Location, files_in, remove
 from topicmt.store.manifest import MODEL, read_json, verify, write_json
 from topicmt.store.versions import PASSED, REJECTED, Store, Version
@@ -27,11 +27,9 @@ from topicmt.translate.model import POOLED, SEGMENTER, Model
 
 log = logging.getLogger(__name__)
 PUBLISHED, UNCHANGED, FAILED = "published", "unchanged", "failed"
-_MOST_GROWTH = (
-    1.5  # since the last start from nothing: past it, the aligner's stems and the weights are stale
-)
+# Since the last start from nothing. Past it, the aligner's stems and the weights are stale.
+_MOST_GROWTH = 1.5
 _KEPT_RECORDS = 1000
-_TINY = 1000  # pairs: too few to be sure of holding any out
 
 
 class _Retraining:
@@ -74,52 +72,57 @@ class _Retraining:
         if content == newest.get("inputs") and not self._purge:
             self._store.commit(self._store.live, [*self._store.versions[:-1], newest | {"stamps": stamps}])
             return self._unchanged(newest)
-        job, live = self._job, self._live_model()
+        version = {"stamps": stamps, "inputs": content}
+        return self._new_version(inputs, version, master or self._job.master, work or self._job.work, spark)
+
+    def _new_version(
+        self,
+        inputs: Inputs,
+        version: Version,
+        master: str | None,
+        work: Location | None,
+        spark: SparkSession | None,
+    ) -> dict[str, Any]:
+        job, store, live = self._job, self._store, self._live_model()
         training = Training(self._reading, self._config, job.dev, tune=True, holds_out=not job.test)
         test = read_evaluation_set(job.test, self._reading) if job.test else []
-        work, master = work or job.work, master or job.master
         with training.planned(
-            inputs, self._others, self._store.folder, work, master, spark, keeps_work=True
+            inputs, self._others, store.folder, work, master, spark, keeps_work=True
         ) as plan:
             plan, is_warm = self._warmed(replace(plan, test=test), live)
             plan = training.with_segmenter(plan)
             built = training.build(plan)
-            version = {"created": training.started, "stamps": stamps, "inputs": content}
-            version |= self._lineage(plan, built, is_warm)
-            with self._store.drafting() as draft:
+            version = {"created": training.started} | version | self._lineage(built, is_warm)
+            with store.drafting() as draft:
                 training.finish(plan, built, draft, live if is_warm else None)
-                report = self._judge(plan, Model(draft), live)
-            training.summarise(built, self._store.model(self._store.next))
+                with plan.work.timing("gate"):
+                    rows, known = plan.test or plan.dev, store.version(store.live)
+                    report = judge(Model(draft), live, known, rows, job.max_bleu_drop)
+            training.summarise(built, store.model(store.next))
             version |= {
-                name: report[name] for name in ("gate", "bleu", "live_bleu", "scored_on") if name in report
+                key: report[key] for key in ("gate", "bleu", "live_bleu", "scored_on") if key in report
             }
-            reused = {
+            report["pairs"] = version["pairs"]
+            report["reused"] = {
                 "pieces": plan.tokenise().summary["reused"],
                 "aligner": plan.earlier_aligner is not None,
+                "clusters": plan.earlier_topics is not None,
+                "weights": is_warm,
             }
-            outcome = self._publish(plan, version, is_warm)
-        reused |= {"clusters": plan.earlier_topics is not None, "weights": is_warm}
-        return (
-            outcome
-            | report
-            | {"pairs": version["pairs"], "reused": reused, "stage_seconds": plan.work.seconds}
-        )
+            added = add_version(store, plan, version, is_warm, job.keep, self._purge)
+        outcome = PUBLISHED if report["gate"] == PASSED else REJECTED
+        return {"outcome": outcome} | added | report | {"stage_seconds": plan.work.seconds}
 
     def _unchanged(self, newest: Version) -> dict[str, Any]:
         store, number = self._store, newest["version"]
         failed = newest["gate"] == REJECTED and number != store.live
-        if failed and self._passes(newest):
+        if failed and passes(newest, self._job.max_bleu_drop):
             verify(store.model(number), MODEL)
             store.commit(number, [*store.versions[:-1], newest | {"gate": PASSED}])
             log.info(f"Version {number} passes the gate as it is now set, and is live.")
             return {"outcome": PUBLISHED, "version": number}
-        log.info(
-            f"Nothing has changed since version {newest['version']}{', which failed its gate' * failed}."
-        )
-        return {"outcome": REJECTED if failed else UNCHANGED, "version": newest["version"]}
-
-    def _passes(self, scores: dict[str, Any]) -> bool:
-        return "live_bleu" in scores and scores["live_bleu"] - scores["bleu"] <= self._job.max_bleu_drop
+        log.info(f"Nothing has changed since version {number}{', which failed its gate' * failed}.")
+        return {"outcome": REJECTED if failed else UNCHANGED, "version": number}
 
     def _live_model(self) -> Model | None:
         try:
@@ -147,7 +150,7 @@ class _Retraining:
         words = tuple(read_json(segmenter)) if segmenter.exists() else ()
         return replace(plan, earlier_aligner=plan.work.finished(version["aligner"]), segmenter=words), True
 
-    def _lineage(self, plan: Plan, built: Built, is_warm: bool) -> Version:
+    def _lineage(self, built: Built, is_warm: bool) -> Version:
         summary, live = built.corpus.stage.summary, self._store.version(self._store.live) or {}
         return {
             "settings": self._settings,
@@ -155,66 +158,6 @@ class _Retraining:
             "rows_when_cold": live["rows_when_cold"] if is_warm else summary["read"],
             "aligner": built.aligned.folder.name,
         }
-
-    def _judge(self, plan: Plan, new: Model, live: Model | None) -> dict[str, Any]:
-        rows = plan.test or plan.dev
-        rows = unseen_by(live, new, rows) if live else rows
-        report: dict[str, Any] = {"gate": PASSED, "gate_pairs": len(rows)}
-        with plan.work.timing("gate"):
-            report |= scored(new, rows) if rows else {}
-            if not live:
-                return report
-            report["drift"] = moved = drift(live, new)
-            log.info(
-                f"Drift: {moved['new_documents']:,} documents new, {moved['removed_documents']:,} removed; "
-                f"{moved['moved_share']:.1%} of the others changed cluster."
-            )
-            if not rows:
-                log.warning(
-                    "No pair is unseen by both versions. Give retrain.test, or use: models rollback --to"
-                )
-                return report | {"gate": PASSED if live.manifest["sizes"]["pairs"] < _TINY else REJECTED}
-            report["live_bleu"] = scored(live, rows, self._store.version(self._store.live))["bleu"]
-        log.info(f"BLEU is {report['bleu']:.2f}, against the live version's {report['live_bleu']:.2f}.")
-        return report | {"gate": PASSED if self._passes(report) else REJECTED}
-
-    def _sources_of(self, number: int | None) -> set[str]:
-        path = self._store.sources_file(number or 0)
-        return set(read_json(path)) if path.is_file() else {"unknown"}
-
-    def _publish(self, plan: Plan, version: Version, is_warm: bool) -> dict[str, Any]:
-        store, number, pieces = self._store, self._store.next, pieces_of(plan.tokenise())
-        sources = {piece.name for piece in pieces} | {
-            each[0] for kind, files in plan.inputs.of.items() if kind != "corpus" for each in files.values()
-        }
-        store.check_lock()
-        write_json(
-            store.sources_file(number), sorted(sources.union(self._sources_of(store.live) if is_warm else ()))
-        )
-
-        def is_clean(other: Version) -> bool:
-            return self._sources_of(other["version"]) <= sources
-
-        passed, before = version["gate"] == PASSED, {each["version"] for each in store.versions}
-        tainted = {each["version"] for each in store.versions if self._purge and not is_clean(each)}
-        others = [
-            each
-            for each in store.versions
-            if each["version"] not in tainted or (each["version"] == store.live and not passed)
-        ]
-        store.add(version, self._job.keep, others)
-        aligner = (store.version(store.live) or {}).get("aligner")
-        keeps_aligner = aligner and (passed or not self._purge)
-        plan.work.keep_only({*pieces, *([plan.work.folder / aligner] if aligner and keeps_aligner else [])})
-        if self._purge:
-            remove(downloads_of(store.model(number)))
-        if not passed:
-            holds = ", and still holds the deleted documents" * (store.live in tainted)
-            log.warning(f"Version {number} failed its gate. Version {store.live} stays live{holds}.")
-        else:
-            log.info(f"Version {number} is live.")
-        removed = sorted(before - {each["version"] for each in store.versions})
-        return {"outcome": PUBLISHED if passed else REJECTED, "version": number, "removed_versions": removed}
 
 
 def retrain(
@@ -232,11 +175,8 @@ def retrain(
     job, settings = load_retraining(config)
     store, started, clock = Store(job.store), datetime.now(UTC), time.perf_counter()
     with store.locked():
-        record: dict[str, Any] = {
-            "started": started.isoformat(timespec="seconds"),
-            "outcome": FAILED,
-            "purge": purge,
-        }
+        record: dict[str, Any] = {"started": started.isoformat(timespec="seconds")}
+        record |= {"outcome": FAILED, "purge": purge}
         try:
             record |= _Retraining(job, settings, store, purge).run(master, work, spark)
         except BaseException as error:
