@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import SparkSession
 
-from topicmt.align.links import Links, load_links
+from topicmt.align.links import load_links
 from topicmt.align.parameters import MAX_SENTENCE_WORDS
 from topicmt.config import load_config
 from topicmt.corpus.files import CorpusFile
@@ -22,14 +22,14 @@ from topicmt.corpus.monolingual import checked_file, language_in
 from topicmt.corpus.tables import list_column, read_column
 from topicmt.errors import InputError
 from topicmt.native.grouping import group
-from topicmt.pipeline.alignment import align, apply_aligner, save_aligner
+from topicmt.pipeline.alignment import align, apply_aligner
 from topicmt.pipeline.ingest import Corpus, describe, ingest
 from topicmt.pipeline.reading import SIDES, checksums_of, tokenise
 from topicmt.pipeline.spark import Spark
-from topicmt.pipeline.stages import Stage, working_in
+from topicmt.pipeline.stages import working_in
 from topicmt.store.arrays import load_array
 from topicmt.store.attempts import check_output_file, output_file
-from topicmt.store.locations import Location, local
+from topicmt.store.locations import Location, copy_folder, local
 from topicmt.store.manifest import ALIGNER, read_manifest, write_manifest
 from topicmt.store.publishing import check_replaceable, publishing
 
@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 def _pharaoh(folder: Path) -> list[str]:
-    links: Links = load_links(folder)
+    links = load_links(folder)
     distinct = group(links.pairs.view(np.uint32))
     spelt = pa.array([f"{i}-{j}" for i, j in links.pairs[distinct.first_row].tolist()], pa.string())
     return pc.binary_join(list_column(spelt.take(distinct.of_row), links.offsets), " ").to_pylist()
@@ -60,8 +60,13 @@ def _write_lines(path: Path, corpus: Corpus, by_shard: Iterator[list[str]], left
         file.write(f"{left_out}\n".encode() * (corpus.stage.summary["read"] - written))
 
 
-def _links_folders(corpus: Corpus, aligned: Stage | None) -> list[Path]:
-    return [aligned.part("links", shard) for shard in corpus.shards] if aligned else []
+def _check_places(paths: tuple[Path, ...], outputs: list[Path], save: Path | None) -> None:
+    for path in outputs:
+        check_output_file(path, paths)
+    if len(set(outputs)) < len(outputs) or (save and any(path.is_relative_to(save) for path in outputs)):
+        raise InputError("The links, the confidences and the saved aligner each need a place of their own.")
+    if save:
+        check_replaceable(save, ALIGNER)
 
 
 def align_files(
@@ -89,16 +94,9 @@ def align_files(
     paths = tuple(checked_file(local(file)) for file in (source_file, target_file))
     config = load_config(settings={"corpus.max_words": MAX_SENTENCE_WORDS} | (settings or {}))
     outputs = [local(path) for path in (out, confidence) if path]
-    for path in outputs:
-        check_output_file(path, paths)
     if save and model:
         raise InputError("--save keeps a newly trained aligner and --model trains none. Give only one.")
-    if len(set(outputs)) < len(outputs) or (
-        save and any(path.is_relative_to(local(save).absolute()) for path in outputs)
-    ):
-        raise InputError("The links, the confidences and the saved aligner each need a place of their own.")
-    if save:
-        check_replaceable(local(save), ALIGNER)
+    _check_places(paths, outputs, local(save) if save else None)
     saved = read_manifest(local(model), ALIGNER) if model else {}
     if saved and saved["tokenized"] != tokenized:
         log.warning(f"{model} was trained {'without' if tokenized else 'with'} --tokenized, unlike this run.")
@@ -120,13 +118,13 @@ def align_files(
             )
         elif corpus.shards or save:
             aligned = run.run(align, corpus.checked(), config.align)
-        folders = _links_folders(corpus, aligned)
+        folders = [aligned.part("links", shard) for shard in corpus.shards] if aligned else []
         _write_lines(outputs[0], corpus, map(_pharaoh, folders), "")
         if confidence:
             _write_lines(outputs[1], corpus, map(_scores, folders), "0.0000")
         if save and aligned:
             with publishing(local(save), ALIGNER) as draft:
-                save_aligner(aligned, draft)
+                copy_folder(aligned.folder / "aligner", draft)
                 write_manifest(draft, ALIGNER, {"source": source, "target": target, "tokenized": tokenized})
     summary = corpus.stage.summary
     without = f" These have empty lines: {describe(summary['left_out'])}." if summary["left_out"] else ""

@@ -24,7 +24,7 @@ from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
 from topicmt.store.arrays import add_array, load_array, load_arrays, save_arrays
-from topicmt.store.locations import copy_folder, remove
+from topicmt.store.locations import remove
 
 log = logging.getLogger(__name__)
 
@@ -93,10 +93,6 @@ def _save_forms(folder: Path, source: Forms, target: Forms) -> None:
     for side, forms in zip(SIDES, (source, target), strict=True):
         forms.vocabulary.save(folder / "aligner" / f"{side}_forms")
         add_array(folder / "aligner" / f"{side}_forms", "rank", forms.rank)
-
-
-def save_aligner(aligned: Stage, out: Path) -> None:
-    copy_folder(aligned.folder / "aligner", out)
 
 
 def _start_from(saved: Path, folder: Path, corpus: Corpus) -> tuple[_Step, list[int]]:

@@ -17,14 +17,13 @@ _CHUNK_BYTES = 1 << 23
 REQUESTS_AT_ONCE = 16
 
 
-def located(location: Location, base: Path | None = None) -> Path:
-    """An absolute path, taking a relative one from `base`. An S3Path passes for a Path."""
+def located(location: Location) -> Path:
+    """An absolute path. An S3Path passes for a Path."""
     if remote := _ON_S3.fullmatch(str(location)):
         return cast(Path, S3Path("/", remote[1]))
     if other := _OTHER_SCHEME.match(str(location)):
         raise InputError(f"{location}: {other[1]} is not read. Use s3://, or a path where it is mounted.")
-    path = Path(re.sub("^file:/+", "/", str(location))).expanduser()
-    return (base / path if base else path).absolute()
+    return Path(re.sub("^file:/+", "/", str(location))).expanduser().absolute()
 
 
 def is_remote(path: Path) -> bool:
@@ -73,9 +72,6 @@ def copy_folder(source: Path, destination: Path) -> None:
     files = files_in(source)
     if not files:
         raise FileNotFoundError(f"{source} is missing or empty")
+    copies = [destination.joinpath(*path.parts[len(source.parts) :]) for path in files]
     with ThreadPoolExecutor(4) as threads:
-        list(
-            threads.map(
-                copy_file, files, [destination.joinpath(*path.parts[len(source.parts) :]) for path in files]
-            )
-        )
+        list(threads.map(copy_file, files, copies))
