@@ -9,7 +9,7 @@ from topicmt.align.links import Links
 from topicmt.corpus.sentences import UNKNOWN, Sentences
 from topicmt.native.grouping import group, records
 from topicmt.native.jit import Array
-from topicmt.store.arrays import load_arrays
+from topicmt.store.arrays import load_fields
 
 EMPTY_WORD = UNKNOWN  # what unlinked words are paired with; no word of the corpus has this id
 LINK_COUNT = np.dtype([("key", "u8"), ("count", "u4"), ("cluster", "u4")])
@@ -24,7 +24,7 @@ class Lexicon(NamedTuple):
 
 
 def load_lexicon(folder: Path) -> Lexicon:
-    return Lexicon(*load_arrays(folder, Lexicon._fields))
+    return load_fields(Lexicon, folder)
 
 
 def pair_keys(source_words: Array, target_words: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from topicmt.corpus.sentences import Sentences
 from topicmt.native.grouping import offsets_of
 from topicmt.native.jit import Array
-from topicmt.store.arrays import load_arrays
+from topicmt.store.arrays import load_fields
 
 LINK = np.dtype([("source", "i2"), ("target", "i2")])  # positions in the sentence pair
 _LONGEST_COUNTED_JUMP = 63
@@ -30,7 +30,7 @@ class Links(NamedTuple):
 
 
 def load_links(folder: Path) -> Links:
-    return Links(*load_arrays(folder, Links._fields))
+    return load_fields(Links, folder)
 
 
 def with_shared_links(source: Sentences, target: Sentences, links: Links, shared: Links) -> Links:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmt.native.jit import Array
-from topicmt.store.arrays import load_arrays
+from topicmt.store.arrays import load_fields
 
 # By text.sharing.value_of and text.boundaries.bracket_code.
 TARGET_WORD = np.dtype([("value", "u8"), ("bracket", "i8")])
@@ -21,4 +21,4 @@ class CommonTokens(NamedTuple):
 
 
 def load_common_tokens(folder: Path) -> CommonTokens:
-    return CommonTokens(*load_arrays(folder, CommonTokens._fields))
+    return load_fields(CommonTokens, folder)

@@ -23,7 +23,7 @@ from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
-from topicmt.store.arrays import add_array, load_array, load_arrays, save_arrays
+from topicmt.store.arrays import add_array, load_array, load_fields, save_arrays
 from topicmt.store.locations import remove
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def _load(
     folder: Path, corpus: Corpus, step: _Step, shard: int
 ) -> tuple[Sentences, Sentences, Aligner, Iterable[Array]]:
     source, target = (corpus.text(shard, side).mapped(load_array(folder / "forms", side)) for side in SIDES)
-    of_source, of_target = (Side(*load_arrays(step.sides / side, Side._fields)) for side in SIDES)
+    of_source, of_target = (load_fields(Side, step.sides / side) for side in SIDES)
     table: Iterable[Array] = []
     if isinstance(step.table, Exchange):
         table = [step.table.receive(shard)]
@@ -101,7 +101,7 @@ def _start_from(saved: Path, folder: Path, corpus: Corpus) -> tuple[_Step, list[
     for side in SIDES:
         known = saved / f"{side}_forms"
         forms.append(extended(Vocabulary.load(known), load_array(known, "rank"), corpus.vocabulary(side)))
-        parameters = with_forms(Side(*load_arrays(saved / side, Side._fields)), len(forms[-1].rank))
+        parameters = with_forms(load_fields(Side, saved / side), len(forms[-1].rank))
         save_arrays(_parameters(folder, 0) / side, **parameters._asdict())
     _save_forms(folder, *forms)
     return _Step(_parameters(folder, 0), saved / "table", True), [len(each.rank) for each in forms]

@@ -17,15 +17,15 @@ from topicmt.native.jit import Array
 from topicmt.pipeline.exchange import Exchange
 from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.spark import Spark
-from topicmt.pipeline.stages import Stage, part_of
-from topicmt.store.arrays import join_arrays, load_array, load_arrays, save_arrays
+from topicmt.pipeline.stages import Stage, join_parts, part_of
+from topicmt.store.arrays import join_arrays, load_array, load_arrays, load_fields, save_arrays
 from topicmt.topics.bisection import Tree, assign, bisect, deal, document_vectors
 from topicmt.topics.documents import (
     PAIRS_TERM,
+    Bags,
     bags_of,
     content_weights,
     count_terms,
-    load_bags,
     named,
     term_of_word,
 )
@@ -81,7 +81,7 @@ def _term_weights(folder: Path) -> Array:
 
 
 def _save_sample(folder: Path, step: int, section: int) -> None:
-    bags = load_bags(part_of(folder, "bags", section))
+    bags = load_fields(Bags, part_of(folder, "bags", section))
     vectors = document_vectors(bags, _term_weights(folder))[::step]
     arrays = {name: getattr(vectors, name) for name in _SPARSE_PARTS}
     save_arrays(part_of(folder, "sample", section), keys=bags.keys[::step], **arrays)
@@ -129,7 +129,7 @@ def _top_terms(folder: Path, corpus: Corpus, step: int, clusters: int) -> list[l
 
 def _assign(folder: Path, random_shares: list[float] | None, section: int) -> tuple[Array, Array]:
     """Returns the documents and the pairs of each cluster."""
-    bags = load_bags(part_of(folder, "bags", section))
+    bags = load_fields(Bags, part_of(folder, "bags", section))
     weights, *tree = load_arrays(folder / "tree", ("term_weights", *Tree._fields))
     clusters = (
         deal(bags.keys, random_shares)
@@ -172,6 +172,17 @@ def _share_out_terms(spark: Spark, folder: Path, corpus: Corpus, whole: list[Pat
     return frequencies
 
 
+def _describe(spark: Spark, folder: Path, corpus: Corpus, step: int, sizes: Array) -> list[dict[str, Any]]:
+    domains = spark.sum(_count_domains, corpus.shards, folder, corpus).most_common()
+    top_terms = spark.aside(_top_terms, len(corpus.shards), folder, corpus, step, sizes.shape[1])
+    clusters = []
+    for number, (documents, pairs) in enumerate(sizes.T.tolist()):
+        own = [(domain, count) for (owner, domain), count in domains if owner == number and domain]
+        size = {"documents": documents, "pairs": pairs}
+        clusters.append(size | {"top_terms": top_terms[number], "domains": dict(own[:_TOP_DOMAINS])})
+    return clusters
+
+
 def cluster(
     spark: Spark,
     folder: Path,
@@ -193,27 +204,13 @@ def cluster(
     wanted = spark.aside(_fit_tree, len(sections), folder, corpus, settings, earlier)
 
     sizes = np.array(spark.sum(_assign, sections, folder, settings.random_shares), np.int64)
-    assigned = [part_of(folder, "assigned", section) for section in sections]
-    names = [
-        *(part_of(folder, "names", shard) for shard in corpus.shards),
-        *(piece / "names" for piece in pieces),
-    ]
-    for parts, columns in (
-        (assigned, ("keys", "clusters")),
-        (names, ("name_keys", "name_lengths", "name_text")),
-    ):
-        for column in columns:
-            join_arrays(parts, column, folder / "documents")
-    domains = spark.sum(_count_domains, corpus.shards, folder, corpus).most_common()
-    top_terms, clusters = spark.aside(_top_terms, len(sections), folder, corpus, step, sizes.shape[1]), []
-    for number, (documents_in, pairs_in) in enumerate(sizes.T.tolist()):
-        own = [(domain, pairs) for (owner, domain), pairs in domains if owner == number and domain]
-        clusters.append(
-            {
-                "documents": documents_in,
-                "pairs": pairs_in,
-                "top_terms": top_terms[number],
-                "domains": dict(own[:_TOP_DOMAINS]),
-            }
-        )
-    return {"documents": documents, "wanted": wanted, "clusters": clusters}
+    for column in ("keys", "clusters"):
+        join_parts(folder, "assigned", len(sections), column, folder / "documents")
+    names = [part_of(folder, "names", shard) for shard in corpus.shards] + [each / "names" for each in pieces]
+    for column in ("name_keys", "name_lengths", "name_text"):
+        join_arrays(names, column, folder / "documents")
+    return {
+        "documents": documents,
+        "wanted": wanted,
+        "clusters": _describe(spark, folder, corpus, step, sizes),
+    }

@@ -9,9 +9,9 @@ from topicmt.corpus.sentences import Sentences
 from topicmt.native.grouping import offsets_of, ranges
 from topicmt.pipeline.inverting import Inversion
 from topicmt.pipeline.spark import Spark
-from topicmt.pipeline.stages import part_of
+from topicmt.pipeline.stages import join_parts, part_of
 from topicmt.pipeline.target_text import TargetText
-from topicmt.store.arrays import join_arrays, load_array, save_arrays
+from topicmt.store.arrays import load_array, save_arrays
 from topicmt.topics.documents import PAIRS_TERM, count_terms, term_of_word
 from topicmt.topics.passages import cut_into_units
 from topicmt.topics.retrieval import pivoted_scales
@@ -57,5 +57,5 @@ def collection(spark: Spark, folder: Path, text: TargetText, unit: str, unseen: 
     inversion.finish(spark, ("pivoted",), out / "index")
     spark.map(_renumber, shards, folder, np.cumsum([(0, 0), *sizes], axis=0).tolist())
     for kind, name in (("text", "words"), ("renumbered", "offsets"), ("renumbered", "bounds")):
-        join_arrays([part_of(folder, kind, shard) for shard in shards], name, out)
+        join_parts(folder, kind, len(shards), name, out)
     return {}

@@ -11,9 +11,9 @@ from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.inverting import Inversion
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
-from topicmt.pipeline.stages import Stage, part_of
-from topicmt.store.arrays import join_arrays, load_array, save_arrays
-from topicmt.topics.documents import PAIRS_TERM, count_terms, inverse_frequencies, is_too_common, load_bags
+from topicmt.pipeline.stages import Stage, join_parts, part_of
+from topicmt.store.arrays import load_array, load_fields, save_arrays
+from topicmt.topics.documents import PAIRS_TERM, Bags, count_terms, inverse_frequencies, is_too_common
 from topicmt.topics.retrieval import cosine_scales, pivoted_scales
 
 
@@ -33,7 +33,7 @@ def _send(
 
 
 def _invert(folder: Path, corpus: Corpus, clustered: Stage, inversions: list[Inversion], shard: int) -> None:
-    bags, out = load_bags(clustered.part("bags", shard)), folder / "out"
+    bags, out = load_fields(Bags, clustered.part("bags", shard)), folder / "out"
     owners = np.repeat(np.arange(len(bags.keys)), np.diff(bags.offsets))
     _send(inversions[0], out, clustered, shard, len(bags.keys), (bags.terms, owners, bags.counts))
 
@@ -66,5 +66,5 @@ def index(spark: Spark, folder: Path, corpus: Corpus, clustered: Stage) -> dict[
     inversions[0].finish(spark, ("cosine", "pivoted"), out / "documents")
     inversions[1].finish(spark, ("cosine",), out / "pairs")
     for name in ("source_offsets", "target_offsets", "document_of_pair"):
-        join_arrays([part_of(folder, "by_pair", shard) for shard in shards], name, out)
+        join_parts(folder, "by_pair", len(shards), name, out)
     return {}

@@ -9,8 +9,8 @@ from topicmt.native.grouping import offsets_of, order_by
 from topicmt.native.jit import Array
 from topicmt.pipeline.exchange import Exchange
 from topicmt.pipeline.spark import Spark
-from topicmt.pipeline.stages import part_of
-from topicmt.store.arrays import add_array, join_arrays, save_arrays
+from topicmt.pipeline.stages import join_parts, part_of
+from topicmt.store.arrays import add_array, save_arrays
 from topicmt.topics.retrieval import postings_of
 
 
@@ -39,11 +39,8 @@ class Inversion(NamedTuple):
         return np.diff(offsets)
 
     def finish(self, spark: Spark, similarities: tuple[str, ...], out: Path) -> None:
-        def join(kind: str, name: str) -> Array:
-            return join_arrays([part_of(self.folder, kind, shard) for shard in range(self.shards)], name, out)
-
-        first_units, *_ = [join("scales", name) for name in similarities]
+        first_units, *_ = [join_parts(self.folder, "scales", self.shards, name, out) for name in similarities]
         add_array(out, "offsets", offsets_of(spark.sum(self._collect, range(self.shards), first_units)))
         self._exchange.discard()
         for name in ("units", "counts"):
-            join("postings", name)
+            join_parts(self.folder, "postings", self.shards, name, out)

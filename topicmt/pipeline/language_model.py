@@ -23,9 +23,9 @@ from topicmt.native.hashing import sections_of
 from topicmt.native.jit import Array
 from topicmt.pipeline.exchange import Exchange
 from topicmt.pipeline.spark import Spark
-from topicmt.pipeline.stages import Stage, part_of
+from topicmt.pipeline.stages import Stage, join_parts, part_of
 from topicmt.pipeline.target_text import TargetText
-from topicmt.store.arrays import add_array, join_arrays, load_array, load_arrays, save_arrays
+from topicmt.store.arrays import add_array, load_array, load_arrays, load_fields, save_arrays
 from topicmt.store.locations import copy_folder, remove
 
 log = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ def _count(
 
 def _interpolate(folder: Path, parts: Array, exchanges: list[Exchange], bucket: int) -> Array:
     smoothing, own = (
-        Smoothing(*load_arrays(folder / "smoothing", Smoothing._fields)),
+        load_fields(Smoothing, folder / "smoothing"),
         range(*parts[bucket : bucket + 2]),
     )
     names = [str(order) for order in range(3, len(smoothing.discounts) + 1)]
@@ -110,10 +110,9 @@ def lm(spark: Spark, folder: Path, text: TargetText, order: int, prune: list[int
 
 
 def join_language_model(folder: Path, sections: int, out: Path) -> None:
-    parts = [part_of(folder, "sections", section) for section in range(sections)]
     copy_folder(folder / "unigrams", out)
-    join_arrays(parts, "first_words", out)
-    add_array(out, "bounds", join_arrays(parts, "slots", out))
+    join_parts(folder, "sections", sections, "first_words", out)
+    add_array(out, "bounds", join_parts(folder, "sections", sections, "slots", out))
 
 
 def warn_of_fallback(estimated: Stage) -> None:

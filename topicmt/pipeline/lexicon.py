@@ -14,8 +14,8 @@ from topicmt.pipeline.exchange import Exchange
 from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
-from topicmt.pipeline.stages import Stage, part_of
-from topicmt.store.arrays import join_arrays, save_arrays
+from topicmt.pipeline.stages import Stage, join_parts, part_of
+from topicmt.store.arrays import save_arrays
 from topicmt.topics.cluster_counts import CLUSTER_COUNT
 
 
@@ -69,7 +69,5 @@ def lexicon(spark: Spark, folder: Path, corpus: Corpus, clustered: Stage, aligne
     exchange.discard()
     save_arrays(folder / "pooled", source_totals=totals[0], target_totals=totals[1])
     for name in ("keys", "counts"):
-        bounds = join_arrays(
-            [part_of(folder, "sections", section) for section in sections], name, folder / "pooled"
-        )
+        bounds = join_parts(folder, "sections", len(sections), name, folder / "pooled")
     return {"bounds": bounds.tolist()}

@@ -14,7 +14,9 @@ from pydantic import BaseModel
 
 from topicmt.errors import InputError
 from topicmt.fingerprint import code_fingerprint, fingerprint
+from topicmt.native.jit import Array
 from topicmt.pipeline.spark import Spark
+from topicmt.store.arrays import join_arrays
 from topicmt.store.attempts import is_device
 from topicmt.store.locations import Location, is_remote, remove, resolved
 from topicmt.store.locking import exclusive
@@ -37,6 +39,11 @@ class Stage(NamedTuple):
 def part_of(folder: Path, kind: str, number: int) -> Path:
     """Where one task's output goes."""
     return folder / kind / f"{number:05}"
+
+
+def join_parts(folder: Path, kind: str, count: int, name: str, out: Path) -> Array:
+    """Write the tasks' arrays of one name to `out`, end to end. Returns their bounds."""
+    return join_arrays([part_of(folder, kind, number) for number in range(count)], name, out)
 
 
 def _identity(value: Any) -> Any:

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, TypeVar
 
 import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
@@ -16,6 +16,7 @@ from topicmt.native.jit import Array
 from topicmt.store.attempts import attempt
 from topicmt.store.locations import is_remote
 
+Fields = TypeVar("Fields", bound=Any)
 _CHUNK_BYTES = 1 << 23
 
 
@@ -85,6 +86,11 @@ def load_array(folder: Path, name: str) -> Array:
 
 def load_arrays(folder: Path, names: Iterable[str]) -> list[Array]:
     return [load_array(folder, name) for name in names]
+
+
+def load_fields(kind: type[Fields], folder: Path) -> Fields:
+    """A NamedTuple of the arrays that are named as its fields."""
+    return kind(*load_arrays(folder, kind._fields))
 
 
 def join_arrays(parts: Sequence[Path], name: str, folder: Path) -> Array:

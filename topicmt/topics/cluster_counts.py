@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmt.native.jit import Array, inline, int64
-from topicmt.store.arrays import load_arrays
+from topicmt.store.arrays import load_fields
 
 # On their way to a cluster. `entry` counts from the start of its section of the pooled table.
 CLUSTER_COUNT = np.dtype(
@@ -37,7 +37,7 @@ def cluster_counts_of(entries: Array, counted: Array) -> ClusterCounts:
 
 
 def load_cluster_counts(folder: Path) -> ClusterCounts:
-    return ClusterCounts(*load_arrays(folder, ClusterCounts._fields))
+    return load_fields(ClusterCounts, folder)
 
 
 @inline

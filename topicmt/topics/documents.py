@@ -1,6 +1,5 @@
 """Documents as bags of content words."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from topicmt.corpus.sentences import UNKNOWN, Sentences
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.native.grouping import group, offsets_of, records
 from topicmt.native.jit import Array
-from topicmt.store.arrays import load_arrays
 
 TERM_COUNT = np.dtype([("document", "u8"), ("term", "i4"), ("count", "i4")])
 PAIRS_TERM = UNKNOWN  # counts a document's sentence pairs, so that one without content words has a bag too
@@ -23,10 +21,6 @@ class Bags(NamedTuple):
     offsets: Array
     terms: Array  # source word ids, sorted within a bag
     counts: Array
-
-
-def load_bags(folder: Path) -> Bags:
-    return Bags(*load_arrays(folder, Bags._fields))
 
 
 def term_of_word(vocabulary: Vocabulary | ExtendedVocabulary) -> Array:

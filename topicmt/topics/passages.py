@@ -9,7 +9,7 @@ from topicmt.align.lexicon import Lexicon, words_of
 from topicmt.corpus.sentences import UNKNOWN, Sentences
 from topicmt.native.grouping import ranges
 from topicmt.native.jit import Array
-from topicmt.store.arrays import load_arrays
+from topicmt.store.arrays import load_arrays, load_fields
 from topicmt.topics.inference import Ranked
 from topicmt.topics.retrieval import Index
 
@@ -37,7 +37,7 @@ class Collection:
 
     def __init__(self, folder: Path, lexicon: Lexicon, unit: str, size: int) -> None:
         """`size` is how many units an input retrieves."""
-        self.text = Sentences(*load_arrays(folder, Sentences._fields))
+        self.text = load_fields(Sentences, folder)
         self._terms, self._bounds = load_arrays(folder, ("terms", "bounds"))
         self._index, self._lexicon = Index(folder / "index", "pivoted"), lexicon
         self.unit, self._size = unit, size

@@ -9,7 +9,7 @@ import numpy as np
 from topicmt.native.grouping import records
 from topicmt.native.jit import Array, float32, inline, int64, kernel
 from topicmt.native.ranking import HEAP_ENTRY, heap_drop_best, heap_push
-from topicmt.store.arrays import load_array, load_arrays
+from topicmt.store.arrays import load_array, load_fields
 from topicmt.topics.documents import inverse_frequencies
 
 POSTING = np.dtype([("term", "i4"), ("unit", "u4"), ("count", "u1")])
@@ -99,7 +99,7 @@ class Index:
 
     def __init__(self, folder: Path, similarity: str) -> None:
         self._postings, self._scales = (
-            Postings(*load_arrays(folder, Postings._fields)),
+            load_fields(Postings, folder),
             load_array(folder, similarity),
         )
         self._idf_power = 2 if similarity == "cosine" else 1  # the cosine has the IDF on both sides
