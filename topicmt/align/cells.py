@@ -62,10 +62,8 @@ def _spread(pairs: Array, cells: Cells, discount: float, by_target: Array) -> No
             end += 1
         for row in range(cells.rows_of_word[word], cells.rows_of_word[word + 1]):
             _prefetch_row(cells, row)
-            values, targets = (
-                cells.values[cells.rows[row].cells :],
-                cells.target_words[cells.rows[row].targets :],
-            )
+            values = cells.values[cells.rows[row].cells :]
+            targets = cells.target_words[cells.rows[row].targets :]
             for column in range(cells.rows[row].length):
                 values[column] = by_target[np.uint32(targets[column])]
         for pair in range(first, end):

@@ -23,10 +23,8 @@ class Links(NamedTuple):
 
     def positions(self, source: Sentences, target: Sentences) -> tuple[Array, Array]:
         """Where each link's two tokens stand in the shard."""
-        sentence = self.sentence_of_link()
-        return source.offsets[sentence] + self.pairs["source"], target.offsets[sentence] + self.pairs[
-            "target"
-        ]
+        sentence, pairs = self.sentence_of_link(), self.pairs
+        return source.offsets[sentence] + pairs["source"], target.offsets[sentence] + pairs["target"]
 
 
 def load_links(folder: Path) -> Links:

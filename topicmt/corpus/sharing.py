@@ -107,10 +107,8 @@ def choose_common_tokens(source: Vocabulary, target: Vocabulary, twins: Sequence
         for vocabulary in (source, target)
     )
     words = target.words()
-    values, brackets = (
-        np.array(list(map(value_of, words)), np.uint64),
-        np.array(list(map(bracket_code, words))),
-    )
+    values = np.array(list(map(value_of, words)), np.uint64)
+    brackets = np.array(list(map(bracket_code, words)))
     is_marked = [
         not word or value_of(word) or bracket_code(word) or is_spelt_number(word) for word in source.words()
     ]

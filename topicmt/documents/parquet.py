@@ -52,15 +52,9 @@ def open_parquet(path: Path, reading: Reading) -> Document:
         filled = _with_column(table, target, pa.array(targets, pa.string()))
         pq.write_table(_with_column(filled, (MARK_COLUMN,), pa.array(marks)), file)
 
+    doubts = [MACHINE_MADE if mark else None for mark in marks]
     entries = [
-        text_entry(
-            row.line,
-            row.source,
-            partial(fill, at),
-            row.doc_id,
-            row.target,
-            MACHINE_MADE if marks[at] else None,
-        )
+        text_entry(row.line, row.source, partial(fill, at), row.doc_id, row.target, doubts[at])
         for at, row in enumerate(rows)
     ]
     return Document(entries, write)

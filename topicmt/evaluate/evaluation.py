@@ -94,11 +94,9 @@ def evaluate_model(
     bleu_for(target)  # to fail before any work
     rows = read_all_rows(test, reading_of(source, target, encoding, columns))
     counts = list(map(is_comparable, rows))
-    others = (
-        None
-        if compare is None
-        else list(compress(_translations_by(compare, translator, rows, context), counts))
-    )
+    others = None
+    if compare is not None:
+        others = list(compress(_translations_by(compare, translator, rows, context), counts))
     results = translate_rows(translator, rows, context)
     translations = [each.translation for each in results]
     scored, pairs = list(compress(translations, counts)), list(compress(rows, counts))

@@ -49,9 +49,8 @@ def describe_topics(model: Model | Location, word: str | None = None) -> list[di
         for number in range(len(opened.clusters))
     ]
     if word is not None:
-        word_id = opened.source_vocabulary.id_of(normalise(word)) or opened.source_vocabulary.id_of(
-            normalise(word).lower()
-        )
+        id_of, form = opened.source_vocabulary.id_of, normalise(word)
+        word_id = id_of(form) or id_of(form.lower())
         if word_id == UNKNOWN:
             raise InputError(
                 f"{word!r} is not a source word of this model. Give one token of `topicmt tokenize`."

@@ -122,10 +122,8 @@ class Systems:
             tuned = tune_weights(model, self.dev, settings_for(model, seed), model.checked_mode(None))
             measured["tuning"], started = time.perf_counter() - started, time.perf_counter()
             measured["runs"].append(self._translate(Translator(model, weights=tuned.weights), True))
-            measured["translating"], measured["perplexities"] = (
-                time.perf_counter() - started,
-                tuned.perplexities,
-            )
+            measured["translating"] = time.perf_counter() - started
+            measured["perplexities"] = tuned.perplexities
         remove(path)
         return measured
 

@@ -80,10 +80,8 @@ def _with_rows_for(ngrams: Ngrams, needed: Array) -> tuple[Ngrams, Array]:
     everything = np.concatenate([ngrams.words, needed])
     distinct = group(_keys(everything))
     rows, known = distinct.first_row, len(ngrams.words)
-    probabilities, backoffs = (
-        np.append(ngrams.probabilities, np.float32("nan")),
-        np.append(ngrams.backoffs, np.float32(0)),
-    )
+    probabilities = np.append(ngrams.probabilities, np.float32("nan"))
+    backoffs = np.append(ngrams.backoffs, np.float32(0))
     own = np.minimum(rows, known)
     return Ngrams(everything[rows], probabilities[own], backoffs[own]), distinct.of_row[known:]
 
@@ -108,10 +106,8 @@ def as_model(orders: list[Ngrams], new_ids: Array, vocabulary_size: int, path: P
     unknown = np.nan_to_num(np.append(probabilities[words == UNKNOWN], np.nan)[0], nan=_MISSING_UNKNOWN)
     probabilities[np.isnan(probabilities)] = unknown
     unigrams = records(UNIGRAM, probability=np.full(vocabulary_size, unknown), backoff=float(DEAD_END))
-    unigrams["probability"][words], unigrams["backoff"][words[live[0]]] = (
-        probabilities,
-        orders[0].backoffs[live[0]],
-    )
+    unigrams["probability"][words] = probabilities
+    unigrams["backoff"][words[live[0]]] = orders[0].backoffs[live[0]]
     entries, backoffs = [np.empty(0, PROBABILITY)], [np.empty(0, BACKOFF)]
     for at in range(1, len(orders)):
         ngrams, lower, keys = orders[at], orders[at - 1], _keys(orders[at].words)

@@ -40,12 +40,9 @@ def _rule_files(model: Model) -> tuple[str, ...]:
 
 def _write_tables(model: Model, cluster: int | None, target_words: list[str], folder: Path) -> None:
     scorers = model.scorers if cluster is None else scorers_of_cluster(model, cluster)
-    is_pooled = scorers.table is model.scorers.table
-    stored = (
-        model.folder / POOLED / "rules"
-        if is_pooled
-        else cluster_folder(model.folder, cluster or 0) / "own_rules"
-    )
+    stored = model.folder / POOLED / "rules"
+    if cluster is not None and scorers.table is not model.scorers.table:
+        stored = cluster_folder(model.folder, cluster) / "own_rules"
     write = write_chart_tables if model.limits().max_span else write_phrase_tables
     write(scorers, stored, [list(map(escape, model.source_vocabulary.words())), target_words], folder)
 
@@ -53,11 +50,8 @@ def _write_tables(model: Model, cluster: int | None, target_words: list[str], fo
 def _moses_ini(model: Model, mode: str, out: Path) -> str:
     weights, limits = model.weights(mode), model.limits()
     of_table = CHART_TABLE_FEATURES if limits.max_span else RULE_FEATURES
-    if lacking := [
-        name
-        for name in model.starting_weights(mode)
-        if name not in (*COMMON_FEATURES, *GLUE_FEATURES, *of_table)
-    ]:
+    in_moses = (*COMMON_FEATURES, *GLUE_FEATURES, *of_table)
+    if lacking := [name for name in model.starting_weights(mode) if name not in in_moses]:
         log.warning(
             f"Moses lacks {', '.join(lacking)}, so moses.ini has the starting weights. Tune it there."
         )
@@ -67,9 +61,8 @@ def _moses_ini(model: Model, mode: str, out: Path) -> str:
     table, other = (f"input-factor=0 output-factor=0 path={place}{name}" for name in _rule_files(model))
     values = {f"{kind}0": [weights[name] / factor] for kind, (name, factor) in SIMPLE_FEATURES.items()}
     if limits.max_span:
-        weights = weights | {
-            name: weights[name] - weights["phrases"] for name in GLUE_FEATURES
-        }  # to Moses, glue is a phrase
+        # To Moses, glue is a phrase.
+        weights = weights | {name: weights[name] - weights["phrases"] for name in GLUE_FEATURES}
         del values["Distortion0"]
         second = f"PhraseDictionaryMemory name=TranslationModel1 num-features=1 {other}"
         values["TranslationModel1"] = [weights["glue"]]

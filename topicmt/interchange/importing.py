@@ -105,6 +105,12 @@ def _vocabulary(numbers: WordNumbers, text: Sentences) -> tuple[Vocabulary, Arra
     return Vocabulary.of(words, counts[FIRST_WORD:]), new_ids
 
 
+def _is_usable(rules: _Rules, target: Vocabulary) -> Array:
+    """Moses skips a rule with an empty target too."""
+    fits = (rules.sources.lengths() <= _MAX_SOURCE_LENGTH) & (rules.targets.lengths() <= _MAX_TARGET_LENGTH)
+    return fits & (rules.targets.words[rules.targets.offsets[:-1]] != target.id_of(""))
+
+
 def _within_table_limit(rules: _Rules, rows: Array, system: MosesSystem, lm: LanguageModel) -> Array:
     """Those of `rows` that Moses keeps on loading: each source's best, by their scores out of context."""
     sources = group(sequence_keys(rules.sources)[rows])
@@ -162,12 +168,7 @@ def import_model(moses_ini: Location, *, out: Location, source: str = "src", tar
         save_arrays(pooled / "lm", **as_model(orders, target_ids, len(target_vocabulary), system.lm))
 
         rules = _Rules(rules.sources.mapped(source_ids), rules.targets.mapped(target_ids), rules.scores)
-        usable = (rules.sources.lengths() <= _MAX_SOURCE_LENGTH) & (
-            rules.targets.lengths() <= _MAX_TARGET_LENGTH
-        )
-        usable &= rules.targets.words[rules.targets.offsets[:-1]] != target_vocabulary.id_of(
-            ""
-        )  # as Moses skips them
+        usable = _is_usable(rules, target_vocabulary)
         if not usable.any():
             raise InputError(f"{system.table} has no usable phrase pair.")
         rows = _within_table_limit(rules, np.flatnonzero(usable), system, load_language_model(pooled / "lm"))

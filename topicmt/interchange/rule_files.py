@@ -86,9 +86,8 @@ def _read_sources(text: Array, runs: Array, sources: Sentences, matches: Array) 
 @kernel
 def _link_gaps(options: Options, shapes: Array) -> None:
     for row in range(len(shapes)):
-        shapes[row] = links_with_gaps(options.records[row], target_side(options.words, options.records[row]))[
-            0
-        ]
+        option = options.records[row]
+        shapes[row] = links_with_gaps(option, target_side(options.words, option))[0]
 
 
 def _batches(
@@ -124,16 +123,10 @@ def write_phrase_tables(scorers: Scorers, stored: Path, words: list[list[str]], 
         gzip.open(folder / PHRASE_FILES[1], "wb", 1) as orders,
     ):
         for (*sides, links), features in _batches(scorers, stored, words):
-            write_rows(
-                phrases,
-                " ||| ",
-                *sides,
-                _probabilities(features[:, TABLE_FEATURES_START:RULE_FEATURES_END]),
-                links,
-            )
-            write_rows(
-                orders, " ||| ", *sides, _probabilities(features[:, BACKWARD : BACKWARD + 2 * ORIENTATIONS])
-            )
+            scores = _probabilities(features[:, TABLE_FEATURES_START:RULE_FEATURES_END])
+            orientations = _probabilities(features[:, BACKWARD : BACKWARD + 2 * ORIENTATIONS])
+            write_rows(phrases, " ||| ", *sides, scores, links)
+            write_rows(orders, " ||| ", *sides, orientations)
 
 
 def write_chart_tables(scorers: Scorers, stored: Path, words: list[list[str]], folder: Path) -> None:

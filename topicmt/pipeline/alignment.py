@@ -52,12 +52,8 @@ def _load(
         table = [step.table.receive(shard)]
     elif step.table:
         table = (np.array(load_array(section, "pairs")) for section in sorted(step.table.glob("[0-9]*")))
-    return (
-        source,
-        target,
-        Aligner(of_source, of_target, load_array(folder / "forms", "twins"), step.uses_jumps),
-        table,
-    )
+    aligner = Aligner(of_source, of_target, load_array(folder / "forms", "twins"), step.uses_jumps)
+    return source, target, aligner, table
 
 
 def _expect(folder: Path, corpus: Corpus, step: _Step, counts: Exchange, shard: int) -> tuple[Totals, ...]:

@@ -73,12 +73,7 @@ def _write_each(write: Callable[[int], None], clusters: range) -> None:
 
 
 def cluster_models(
-    spark: Spark,
-    folder: Path,
-    corpus: Corpus,
-    clustered: Stage,
-    lexicon: Stage,
-    rules: Stage,
+    spark: Spark, folder: Path, corpus: Corpus, clustered: Stage, lexicon: Stage, rules: Stage
 ) -> dict[str, Any]:
     clusters = len(clustered.summary["clusters"])
     text = [Exchange(folder / name, len(corpus.shards), clusters) for name in ("words", "lengths")]

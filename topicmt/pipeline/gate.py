@@ -34,10 +34,8 @@ def _left_out(model: Model) -> set[str]:
 def unseen_by(old: Model, new: Model, rows: Sequence[Row]) -> list[Row]:
     """Without pairs that only the new model left out of its text: the old would score far too well."""
     maybe_seen = _left_out(new) - _left_out(old)
-    rows, paths = (
-        [row for row in rows if row.source not in maybe_seen],
-        [each.folder / POOLED / MONO_LEFT_OUT for each in (new, old)],
-    )
+    rows = [row for row in rows if row.source not in maybe_seen]
+    paths = [each.folder / POOLED / MONO_LEFT_OUT for each in (new, old)]
     if not all(path.exists() for path in paths):
         return rows
     in_mono = set(read_json(paths[0])) - set(read_json(paths[1]))

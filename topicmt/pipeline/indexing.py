@@ -56,10 +56,8 @@ def _invert(folder: Path, corpus: Corpus, clustered: Stage, inversions: list[Inv
 
 def index(spark: Spark, folder: Path, corpus: Corpus, clustered: Stage) -> dict[str, Any]:
     shards, out = corpus.shards, folder / "out"
-    terms, frequencies = (
-        load_array(clustered.folder / "words", "terms"),
-        load_array(clustered.folder / "frequencies", "documents"),
-    )
+    terms = load_array(clustered.folder / "words", "terms")
+    frequencies = load_array(clustered.folder / "frequencies", "documents")
     save_arrays(out, terms=np.where(is_too_common(frequencies, frequencies[PAIRS_TERM])[terms], -1, terms))
     inversions = [Inversion(folder / kind, len(shards), len(terms)) for kind in ("documents", "pairs")]
     spark.map(_invert, shards, folder, corpus, clustered, inversions)

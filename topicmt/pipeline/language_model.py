@@ -56,10 +56,8 @@ def _count(
 
 
 def _interpolate(folder: Path, parts: Array, exchanges: list[Exchange], bucket: int) -> Array:
-    smoothing, own = (
-        load_fields(Smoothing, folder / "smoothing"),
-        range(*parts[bucket : bucket + 2]),
-    )
+    smoothing = load_fields(Smoothing, folder / "smoothing")
+    own = range(*parts[bucket : bucket + 2])
     names = [str(order) for order in range(3, len(smoothing.discounts) + 1)]
     longer = (load_arrays(part_of(folder, "counts", part), names) for part in own)
     bigrams, word_backoffs = load_array(part_of(folder, "counts", own[0]), "2"), []

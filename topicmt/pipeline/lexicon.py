@@ -26,15 +26,10 @@ def counts_by_cluster(folder: Path, corpus: Corpus, clustered: Stage) -> Exchang
 
 def _count(corpus: Corpus, clustered: Stage, aligned: Stage, exchange: Exchange, shard: int) -> None:
     source, target = (corpus.text(shard, side) for side in SIDES)
-    counts = count_links(
-        source,
-        target,
-        load_links(aligned.part("links", shard)),
-        clusters_of_pairs(corpus, clustered.folder, shard),
-    )
-    exchange.send(
-        shard, counts, words_of(counts["key"])[0] * exchange.receivers // len(corpus.vocabulary("source"))
-    )
+    links = load_links(aligned.part("links", shard))
+    counts = count_links(source, target, links, clusters_of_pairs(corpus, clustered.folder, shard))
+    sections = words_of(counts["key"])[0] * exchange.receivers // len(corpus.vocabulary("source"))
+    exchange.send(shard, counts, sections)
 
 
 def _sum(

@@ -31,9 +31,8 @@ class TargetText(NamedTuple):
 
     def _of_mono(self, shard: int, *names: str) -> list[Array]:
         assert self.mono
-        return list(
-            map(np.array, load_arrays(self.mono.part("text", shard - len(self.corpus.shards)), names))
-        )
+        folder = self.mono.part("text", shard - len(self.corpus.shards))
+        return list(map(np.array, load_arrays(folder, names)))
 
     def text(self, shard: int) -> Sentences:
         if shard in self.corpus.shards:

@@ -137,19 +137,15 @@ def _write_rule(counting: _Counting, tally: Record) -> None:
     counting.out.trees[tally.rule] = typical.tree
     steps = 1 / (tally.count * SHARE_STEP)
     for way in range(ORIENTATIONS):
-        rule.backward[way], rule.forward[way] = (
-            tally.backward[way] * steps + 0.5,
-            tally.forward[way] * steps + 0.5,
-        )
+        rule.backward[way] = tally.backward[way] * steps + 0.5
+        rule.forward[way] = tally.forward[way] * steps + 0.5
 
 
 @inline
 def _write_cluster_counts(counting: _Counting, rows: Array, slots: Array) -> None:
-    written, counts, first = (
-        counting.written[0],
-        counting.out.cluster_counts,
-        counting.written[0].cluster_counts,
-    )
+    written = counting.written[0]
+    counts = counting.out.cluster_counts
+    first = counting.written[0].cluster_counts
     for at in range(len(rows)):
         cluster, rule = counting.instances[rows[at]].cluster, counting.tallies[counting.tally_of_row[at]].rule
         weight = counting.instances[rows[at]].weight

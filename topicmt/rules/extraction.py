@@ -187,11 +187,9 @@ def _emit(
 
 @view
 def read_pair(text: AlignedText, row: int, reaches: Array) -> Pair:
-    sources, first, end = (
-        len(words_in(text.source.text, row)),
-        text.target.text.offsets[row],
-        text.target.text.offsets[row + 1],
-    )
+    sources = len(words_in(text.source.text, row))
+    first = text.target.text.offsets[row]
+    end = text.target.text.offsets[row + 1]
     pair = Pair(row, reaches[:sources], reaches[sources : sources + end - first], text.nodes[first:end])
     _clear(pair.source)
     _clear(pair.target)

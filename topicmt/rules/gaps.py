@@ -135,11 +135,9 @@ def _shape(text: AlignedText, pair: Pair, box: Box, words: int, starts: int, gap
 def _emit(
     extraction: _Extraction, pair: Pair, box: Box, first: Box, second: Box, out: Array, count: int
 ) -> int:
-    text, in_source, in_target = (
-        extraction.text,
-        (_source(first), _source(second)),
-        (_target(first), _target(second)),
-    )
+    text = extraction.text
+    in_source = (_source(first), _source(second))
+    in_target = (_target(first), _target(second))
     words = _words_of(_source(box), in_source)
     if words == 0 or _symbols(_source(box), in_source) > MOST_SOURCE_SYMBOLS:
         return count

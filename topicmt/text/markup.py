@@ -16,10 +16,8 @@ from topicmt.text.tokenising import is_segmented
 
 _ATTRIBUTE = r"""\s++[-\w:.]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++))?"""
 _TAG = re.compile(rf"<(/?)([A-Za-z][-\w:.]*+)(?:{_ATTRIBUTE})*+\s*+(/?)>|<!--[^<>]*-->|{STAND_IN}", re.ASCII)
-_SHORT_PAIR, _CHARACTERS = (
-    r"<(\w{1,9})>[-+−]?[\w.,]{0,7}[\w+−-]</\1>",
-    r"[A-Za-z0-9](?:[.,]?[A-Za-z0-9]){0,15}+",
-)
+_SHORT_PAIR = r"<(\w{1,9})>[-+−]?[\w.,]{0,7}[\w+−-]</\1>"
+_CHARACTERS = r"[A-Za-z0-9](?:[.,]?[A-Za-z0-9]){0,15}+"
 _GLUED = re.compile(rf"(?<![A-Za-zÀ-ӿ0-9])(?:{_CHARACTERS})?(?:{_SHORT_PAIR}(?:{_CHARACTERS})?){{1,20}}")
 _HOLDS_WORD = re.compile(r"[^\W\d_]{2}[a-zà-ӿ]{2}|[^\0-ӿ−]")
 _BLOCK = re.compile("(?i)t[dhr]|li|d[dt]|p|div|br|h[1-6]|option")
@@ -137,10 +135,8 @@ def _padding(before: bool, after: bool, at_start: bool, at_end: bool) -> tuple[s
 
 def _take_out(tags: list[_Tag], parts: list[str]) -> Marked:
     """`parts` are the text before, between and after the tags."""
-    filled, partners = (
-        list(accumulate(len(normalise(part).replace(" ", "")) for part in parts)),
-        _pair_up(tags),
-    )
+    filled = list(accumulate(len(normalise(part).replace(" ", "")) for part in parts))
+    partners = _pair_up(tags)
     # Tags that cross each other all stay in the text, where their order is kept.
     crossed = any(tag.is_closing and number not in partners for number, tag in enumerate(tags))
     rights = list(accumulate((part[:1] for part in reversed(parts)), lambda later, own: own or later))[::-1]

@@ -46,10 +46,8 @@ def _top(values: Array, count: int) -> Array:
 class TopicFinder:
     def __init__(self, pooled: Path, word_counts: Array, has_pairs: Array, settings: dict[str, Any]) -> None:
         folder = pooled / "retrieval"
-        self._has_pairs, self._settings = (
-            has_pairs,
-            settings,
-        )  # by cluster: one of whole documents may have none
+        self._has_pairs = has_pairs  # by cluster: one of whole documents may have none
+        self._settings = settings
         self._terms, self._document_of_pair = load_arrays(folder, ("terms", "document_of_pair"))
         self._cluster_of_document = load_array(pooled / "topics", "clusters")
         self._documents = Index(folder / "documents", settings["similarity"])

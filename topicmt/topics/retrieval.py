@@ -98,10 +98,8 @@ class Index:
     """Safe to search from several threads."""
 
     def __init__(self, folder: Path, similarity: str) -> None:
-        self._postings, self._scales = (
-            load_fields(Postings, folder),
-            load_array(folder, similarity),
-        )
+        self._postings = load_fields(Postings, folder)
+        self._scales = load_array(folder, similarity)
         self._idf_power = 2 if similarity == "cosine" else 1  # the cosine has the IDF on both sides
         self._of_thread = threading.local()
 
@@ -115,11 +113,9 @@ class Index:
         if not hasattr(self._of_thread, "searching"):
             buffers = np.zeros(len(self._scales), np.float32), np.empty(len(self._scales) + 1, np.uint32)
             self._of_thread.searching = _Searching(self._postings, self._scales, self._idf_power, *buffers)
-        heap, units, scores = (
-            np.empty(max(size, len(sorted_terms)) + 1, HEAP_ENTRY),
-            np.empty(size, np.int64),
-            np.empty(size),
-        )
+        heap = np.empty(max(size, len(sorted_terms)) + 1, HEAP_ENTRY)
+        units = np.empty(size, np.int64)
+        scores = np.empty(size)
         query = _Query(
             sorted_terms, np.ones(len(sorted_terms)) if weights is None else weights, most_postings
         )
