@@ -133,13 +133,21 @@ def _padding(before: bool, after: bool, at_start: bool, at_end: bool) -> tuple[s
     return " " * leading, " " * trailing
 
 
+def _first_characters(parts: list[str]) -> list[str]:
+    """Of each part, or of the next that has any."""
+    firsts = [part[:1] for part in parts]
+    for at in reversed(range(len(parts) - 1)):
+        firsts[at] = firsts[at] or firsts[at + 1]
+    return firsts
+
+
 def _take_out(tags: list[_Tag], parts: list[str]) -> Marked:
     """`parts` are the text before, between and after the tags."""
     filled = list(accumulate(len(normalise(part).replace(" ", "")) for part in parts))
     partners = _pair_up(tags)
     # Tags that cross each other all stay in the text, where their order is kept.
     crossed = any(tag.is_closing and number not in partners for number, tag in enumerate(tags))
-    rights = list(accumulate((part[:1] for part in reversed(parts)), lambda later, own: own or later))[::-1]
+    rights = _first_characters(parts)
     kept, stand_ins, glued_halves, parents, left = [parts[0]], list[str](), set(), [Element("", 0)], ""
     for number, tag in enumerate(tags):
         place, partner = filled[number] + len(stand_ins), partners.get(number, number)
