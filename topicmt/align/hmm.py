@@ -169,11 +169,8 @@ def _backward(trellis: Trellis, jumps: Jumps, states: int, observations: int, co
             if count_jumps:
                 leaving = mass[row + live[at]] * trellis.jump_scales[state]
                 for to in range(0, width, LANES):
-                    store(
-                        jumps.counts,
-                        jump_row + to,
-                        load(jumps.counts, jump_row + to) + load(onward, to) * leaving,
-                    )
+                    counted = load(jumps.counts, jump_row + to) + load(onward, to) * leaving
+                    store(jumps.counts, jump_row + to, counted)
 
 
 @inline

@@ -48,11 +48,8 @@ def no_totals(forms: int) -> Totals:
 def _jump_weights(counts: Array) -> Array:
     binned = np.add.reduceat(counts, np.flatnonzero(np.diff(_JUMP_BINS, prepend=-1)), axis=1)
     widths = np.minimum(np.bincount(_JUMP_BINS), 64)
-    near_diagonal = (
-        np.bincount(_JUMP_BINS, (1 + abs(_DISTANCES - 1)) ** -_DIAGONAL_PULL)
-        * widths
-        / np.bincount(_JUMP_BINS)
-    )
+    pull = (1 + abs(_DISTANCES - 1)) ** -_DIAGONAL_PULL
+    near_diagonal = np.bincount(_JUMP_BINS, pull) * widths / np.bincount(_JUMP_BINS)
     shared = binned.sum(axis=0) + _CLASS_PRIOR * near_diagonal / near_diagonal.sum()
     smoothed = binned + _CLASS_PRIOR * shared / shared.sum()
     smoothed = smoothed / smoothed.sum(axis=1, keepdims=True) / widths

@@ -16,13 +16,10 @@ from topicmt.text.tokenising import MAX_LINE_CHARACTERS
 
 
 def checked_file(path: Path) -> Path:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
     if not path.is_file():
-        cause = (
-            "is not a regular file. It is read more than once: save it first"
-            if path.exists()
-            else "does not exist"
-        )
-        raise InputError(f"{path} {cause}.")
+        raise InputError(f"{path} is not a regular file. It is read more than once: save it first.")
     return path
 
 

@@ -28,15 +28,10 @@ def open_parquet(path: Path, reading: Reading) -> Document:
     table = pq.ParquetFile(path).read()
     if not rows:
         return Document([], partial(pq.write_table, table))
-    paths = [
-        names
-        for field in table.schema
-        for names in (
-            [(field.name, each) for each in field.type.names]
-            if pa.types.is_struct(field.type)
-            else [(field.name,)]
-        )
-    ]
+    paths: list[tuple[str, ...]] = []
+    for field in table.schema:
+        is_struct = pa.types.is_struct(field.type)
+        paths += [(field.name, each) for each in field.type.names] if is_struct else [(field.name,)]
     source_at, target_at = column_positions(paths, reading, path)[:2]
     source = paths[source_at or 0]
     target = (*source[:-1], target_name(source[-1], reading)) if target_at is None else paths[target_at]

@@ -30,12 +30,10 @@ def span_of(mark: Mark) -> tuple[object, bool] | None:
 
 def _is_nested(pieces: Iterable[Piece]) -> bool:
     opened = []
-    for mark in pieces:
-        if isinstance(mark, Mark) and mark.kind == "open":
+    for mark in (piece for piece in pieces if isinstance(piece, Mark)):
+        if mark.kind == "open":
             opened.append(mark.element)
-        elif (
-            isinstance(mark, Mark) and mark.kind == "close" and not (opened and opened.pop() is mark.element)
-        ):
+        elif mark.kind == "close" and not (opened and opened.pop() is mark.element):
             return False
     return True
 

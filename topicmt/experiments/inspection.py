@@ -74,11 +74,8 @@ def _favourites(model: Model, cluster: int) -> list[tuple[int, int, int]]:
     """Each source word's commonest translation, with its count, where it has more than half the links."""
     keys, counts = model.link_counts(cluster)
     sources, targets = words_of(keys)
-    clear = (
-        (counts >= _FEWEST_LINKS)
-        & (2 * counts > np.bincount(sources, counts)[sources])
-        & (targets != EMPTY_WORD)
-    )
+    is_majority = 2 * counts > np.bincount(sources, counts)[sources]
+    clear = is_majority & (counts >= _FEWEST_LINKS) & (targets != EMPTY_WORD)
     return list(zip(sources[clear].tolist(), targets[clear].tolist(), counts[clear].tolist(), strict=True))
 
 

@@ -107,13 +107,8 @@ def _training(record: dict[str, Any]) -> list[Element]:
         (name, f"{each:,.1f}", _tag("meter", value=each, max=seconds["total"]))
         for name, each in seconds.items()
     )
-    return [
-        _tag("h2", "Training curves"),
-        *figures,
-        note,
-        _tag("h2", "Stage times"),
-        _table(("Stage", "Seconds", ""), times),
-    ]
+    table = _table(("Stage", "Seconds", ""), times)
+    return [_tag("h2", "Training curves"), *figures, note, _tag("h2", "Stage times"), table]
 
 
 def _body(model: Model) -> list[Element]:

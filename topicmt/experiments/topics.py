@@ -15,6 +15,11 @@ from topicmt.translate.model import Model
 
 PARTS = ("paper", "mix")
 _CLUSTER_COUNTS = (5, 10)
+_VOTINGS: dict[str, dict[str, Any]] = {
+    "": {},
+    ", 50-best voting": {"voters": 50},
+    ", voting by cosine": {"similarity": "cosine"},
+}
 
 
 def _sizes(model: Path) -> list[int]:
@@ -44,15 +49,8 @@ def _paper_rows(systems: Systems, scorer: Scorer, settings: dict[str, Any]) -> I
     yield row("Baseline2", _sizes(sample)[0], systems.translations(sample, "cluster", cluster=0))
     for count, model in models.items():
         pairs = mean(_sizes(model))
-        yield row(f"Cluster-{count}", pairs, systems.translations(model, "cluster"))
-        yield row(
-            f"Cluster-{count}, 50-best voting", pairs, systems.translations(model, "cluster", voters=50)
-        )
-        yield row(
-            f"Cluster-{count}, voting by cosine",
-            pairs,
-            systems.translations(model, "cluster", similarity="cosine"),
-        )
+        for name, adaptation in _VOTINGS.items():
+            yield row(f"Cluster-{count}{name}", pairs, systems.translations(model, "cluster", **adaptation))
         yield oracle_row(f"Cluster-{count}-oracle", model)
         dealt = systems.model(f"random-{count}", settings | {"topics.random_shares": [1] * count})
         yield oracle_row(f"Random-{count}-oracle", dealt)

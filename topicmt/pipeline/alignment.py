@@ -124,7 +124,6 @@ def _discard(step: _Step) -> None:
 def apply_aligner(
     spark: Spark, folder: Path, corpus: Corpus, saved: Path, checksums: Any, threshold: float
 ) -> dict[str, Any]:
-    """`checksums` are the saved aligner's: they tie this stage's address to it."""
     spark.map(_decode, corpus.shards, folder, corpus, _start_from(saved, folder, corpus)[0], threshold)
     return {}
 

@@ -76,9 +76,9 @@ def _rows_of(part: _Slice) -> pa.Table:
         file, batches, first = pq.ParquetFile(stream), list[pa.RecordBatch](), 0
         for number in range(file.num_row_groups):
             at, first = first, first + file.metadata.row_group(number).num_rows
-            for batch in (
-                file.iter_batches(_TASK_ROWS * 8, [number], use_threads=False) if first > part.start else ()
-            ):
+            if first <= part.start:
+                continue
+            for batch in file.iter_batches(_TASK_ROWS * 8, [number], use_threads=False):
                 if at >= part.end:
                     return pa.Table.from_batches(batches)
                 if at + len(batch) > part.start:
@@ -121,9 +121,8 @@ def translate_corpus(
             raise InputError(f"{path} is not parquet. Use topicmt translate for other files.")
     if terms and not terms.is_file():
         raise InputError(f"There is no glossary at {terms}.")
-    key = fingerprint(
-        manifest, list(map(file_checksum, [*files_in(version / WEIGHTS), *filter(None, [terms])]))
-    )
+    changeable = [*files_in(version / WEIGHTS), *filter(None, [terms])]
+    key = fingerprint(manifest, list(map(file_checksum, changeable)))
     job = fingerprint(key, adapt, beam, context, checksums_of(files))
     resumes = not out.is_file() and (out / _STARTED).is_file() and read_json(out / _STARTED) == job
     if out.is_file() or (files_in(out) and not resumes):

@@ -1,7 +1,5 @@
 """Stage 6a: each cluster's own files: rule counts, lexicon, language model and top terms."""
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -67,19 +65,19 @@ def _write(
     write_json(out / "cluster.json", clustered.summary["clusters"][cluster])
 
 
-def _write_each(write: Callable[[int], None], clusters: range) -> None:
-    for cluster in clusters:
-        write(cluster)
-
-
 def cluster_models(
     spark: Spark, folder: Path, corpus: Corpus, clustered: Stage, lexicon: Stage, rules: Stage
 ) -> dict[str, Any]:
     clusters = len(clustered.summary["clusters"])
     text = [Exchange(folder / name, len(corpus.shards), clusters) for name in ("words", "lengths")]
     spark.map(_send_text, corpus.shards, corpus, clustered, *text)
-    batches = [range(first, clusters, len(corpus.shards)) for first in corpus.shards[:clusters]]
-    spark.map(_write_each, batches, partial(_write, folder, corpus, (clustered, lexicon, rules), text))
+    stages, tasks = (clustered, lexicon, rules), len(corpus.shards)
+
+    def write_share(first: int) -> None:
+        for cluster in range(first, clusters, tasks):
+            _write(folder, corpus, stages, text, cluster)
+
+    spark.map(write_share, corpus.shards[:clusters])
     for exchange in text:
         exchange.discard()
     return {}

@@ -139,13 +139,11 @@ def extract(
     settings: RuleSettings,
     parsed: Stage | None = None,
 ) -> dict[str, Any]:
-    sections = corpus.shards
+    sections, stages = corpus.shards, (clustered, aligned, lexicon)
     exchanges = _Exchanges(
         *(Exchange(folder / name, len(sections), len(sections)) for name in _Exchanges._fields)
     )
-    spark.map(
-        _extract, corpus.shards, folder, corpus, (clustered, aligned, lexicon), parsed, settings, exchanges
-    )
+    spark.map(_extract, corpus.shards, folder, corpus, stages, parsed, settings, exchanges)
     by_cluster = counts_by_cluster(folder, corpus, clustered)
     counts_of_counts, orientations = spark.sum(_count, sections, folder, settings, exchanges)
     exchanges.instances.discard()

@@ -56,8 +56,7 @@ def hold_out(tokenised: Stage, most_pairs: int) -> list[Row]:
     # A pair that other documents repeat stays in training, so it is no use for tuning.
     for piece in pieces:
         (keys, usable), ids = _keys(piece, column), _keys(piece, "id")[0]
-        for repeated in np.intersect1d(
-            ids[usable & ~np.isin(keys, keys_chosen)], np.array(list(rows), np.uint64)
-        ).tolist():
+        elsewhere = ids[usable & ~np.isin(keys, keys_chosen)]
+        for repeated in np.intersect1d(elsewhere, np.array(list(rows), np.uint64)).tolist():
             del rows[repeated]
     return list(rows.values()) if len(rows) >= FEWEST_PAIRS_TO_TUNE // 2 else []

@@ -143,9 +143,8 @@ def _write_shard(
 
 
 def describe_shard(number: int, table: pa.Table) -> dict[str, Any]:
-    return {"number": number, "pairs": len(table)} | {
-        side: len(pc.list_flatten(table[side])) for side in SIDES
-    }
+    tokens = {side: len(pc.list_flatten(table[side])) for side in SIDES}
+    return {"number": number, "pairs": len(table)} | tokens
 
 
 def _save_vocabulary(folder: Path, tokenised: Stage, lower_cased: bool, side: str) -> None:

@@ -68,7 +68,6 @@ def tokenise_text(
     tokenized: bool,
     encoding: str | None,
 ) -> dict[str, Any]:
-    """`checksums` are the files': they tie this stage's address to their content."""
     pieces = save_pieces(spark, folder / "raw", paths, partial(_read, lang, encoding), _save_raw)
     words = sum(spark.map(_tokenise, pieces, folder, language_in(paths[0], lang, encoding), tokenized))
     if words == 0:

@@ -88,7 +88,6 @@ def tokenise_mono(
     splitting: Splitting,
     unseen: Unseen,
 ) -> dict[str, Any]:
-    """`checksums` are the files': they tie this stage's address to their content."""
     batches = cut(files, 1 + len(files) // _MOST_TASKS)
     pieces = save_pieces(spark, folder / "raw", batches, partial(_read, reading), _save_raw)
     results = spark.map(_tokenise, pieces, folder, reading.target, splitting, unseen)

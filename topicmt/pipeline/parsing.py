@@ -114,7 +114,7 @@ def _join(folder: Path, corpus: Corpus, pieces: list[Path], shard: int) -> int:
 def join_parses(
     spark: Spark, folder: Path, corpus: Corpus, files: list[Path], checksums: Any, encoding: str | None
 ) -> dict[str, Any]:
-    """By their text. `checksums` are the files': they tie this stage's address to their content."""
+    """By their text."""
     names = save_pieces(spark, folder / "given", files, partial(_read, encoding), _save_given)
     missing = sum(
         spark.map(_join, corpus.shards, folder, corpus, [folder / "given" / name for name in names])

@@ -139,7 +139,6 @@ def tokenise(
     settings: CorpusSettings,
     splitting: Splitting = PLAIN,
 ) -> dict[str, Any]:
-    """`checksums` are the files': they tie this stage's address to their content."""
     identity = code_fingerprint(__name__), reading, settings.model_dump(), splitting
     pieces = folder.with_name(f"pieces-{fingerprint(identity)}")
     pieces.mkdir(mode=0o700, exist_ok=True)

@@ -28,10 +28,8 @@ def _write(
 def select(spark: Spark, folder: Path, corpus: Corpus, clustered: Stage, cluster: int) -> dict[str, Any]:
     for side in SIDES:
         copy_folder(corpus.stage.folder / f"{side}_vocabulary", folder / f"{side}_vocabulary")
-    pairs, largest = (
-        clustered.summary["clusters"][cluster]["pairs"],
-        max(each["pairs"] for each in corpus.stage.summary["shards"]),
-    )
+    pairs = clustered.summary["clusters"][cluster]["pairs"]
+    largest = max(each["pairs"] for each in corpus.stage.summary["shards"])
     count = min(shard_count(pairs, largest), len(corpus.shards))
     shards = spark.map(_write, range(count), folder, corpus, clustered, cluster, count)
     return {"pairs": pairs, "shards": [shard for shard in shards if shard["pairs"]]}

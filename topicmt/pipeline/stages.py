@@ -72,7 +72,10 @@ class Work:
         log.info(f"{name}: done in {seconds:.1f} s")
 
     def run(self, function: Callable[..., dict[str, Any]], *inputs: Any) -> Stage:
-        """function(spark, folder, *inputs), which returns a summary, unless that has been done."""
+        """function(spark, folder, *inputs), which returns a summary, unless that has been done.
+
+        A path counts by its name, so a stage that reads the user's files also takes their `checksums`.
+        """
         name = function.__name__
         folder = (
             self.folder / f"{name}-{fingerprint(code_fingerprint(function.__module__), _identity(inputs))}"

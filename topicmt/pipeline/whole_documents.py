@@ -66,6 +66,5 @@ def whole_documents(
     reading: Reading,
     splitting: Splitting,
 ) -> dict[str, Any]:
-    """`checksums` are the files': they tie this stage's address to their content."""
     read, save = partial(_read, reading), partial(_tokenise, reading.source, splitting)
     return {"pieces": save_pieces(spark, folder, cut(files, _FILES_PER_TASK), read, save)}

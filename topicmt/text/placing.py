@@ -56,14 +56,11 @@ class Placing:
         while waiting:
             (start, end), item = waiting.pop()
             start, end = max(start, written), max(end, written)
-            gap = text[written:start]
-            parts += (
-                [gap, item]
-                if isinstance(item, str)
-                else [gap.rstrip() if item.is_glued else gap, item.opening]
-            )
-            written = start
-            if isinstance(item, Element):
+            gap, written = text[written:start], start
+            if isinstance(item, str):
+                parts += [gap, item]
+            else:
+                parts += [gap.rstrip() if item.is_glued else gap, item.opening]
                 waiting.append(((end, end), item.closing))
                 push(item.children, start, end)
         return "".join(parts) + text[written:]

@@ -61,15 +61,11 @@ def _split_tabs(lines: Iterable[str], tabs: int) -> Records:
             continue
         if _OPEN_CELL.fullmatch(line.rpartition("\t")[2]):
             ahead.extend(islice(numbered, _MOST_LINES_IN_A_ROW - len(ahead)))
-            for count, joined in enumerate(
-                accumulate((text for _, text in ahead), "{}\n{}".format, initial=line)
-            ):
+            ever_longer = accumulate((text for _, text in ahead), "{}\n{}".format, initial=line)
+            for count, joined in enumerate(ever_longer):
                 cells = joined.split("\t")
-                if (
-                    count
-                    and len(cells) == tabs + 1
-                    and all(_QUOTED_CELL.fullmatch(cell) for cell in cells if "\n" in cell)
-                ):
+                broken = (cell for cell in cells if "\n" in cell)
+                if count and len(cells) == tabs + 1 and all(map(_QUOTED_CELL.fullmatch, broken)):
                     line, ahead = joined, deque(islice(ahead, count, None))
                     break
                 if len(cells) > tabs + 1:

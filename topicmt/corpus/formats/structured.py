@@ -74,11 +74,10 @@ def read_json_lines(path: Path, reading: Reading) -> Iterator[Row]:
             record = json.loads(text, parse_int=str, parse_float=str, strict=False)
             fields: dict[tuple[str, ...], object] = {}
             for name, value in record.items():
-                fields |= (
-                    {(name, key): each for key, each in value.items()}
-                    if isinstance(value, dict)
-                    else {(name,): value}
-                )
+                if isinstance(value, dict):
+                    fields |= {(name, key): each for key, each in value.items()}
+                else:
+                    fields[(name,)] = value
         except (ValueError, AttributeError, RecursionError) as error:
             raise InputError(
                 f"{path}, line {line}: not a JSON object ({error}). JSON Lines has one whole object on each "
