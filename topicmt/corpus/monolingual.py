@@ -8,22 +8,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from topicmt.corpus.formats.rows import names_language
-from topicmt.corpus.lines import read_lines
+from topicmt.corpus.formats.suffixes import PARQUET_SUFFIXES
+from topicmt.corpus.lines import LINES_TO_JUDGE, read_lines
 from topicmt.errors import InputError
 from topicmt.text.languages import checked_language, language_of, language_of_file
 from topicmt.text.tokenising import MAX_LINE_CHARACTERS
 
-_LINES_TO_JUDGE = 200
-
 
 def checked_file(path: Path) -> Path:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
     if not path.is_file():
-        cause = (
-            "is not a regular file. It is read more than once: save it first"
-            if path.exists()
-            else "does not exist"
-        )
-        raise InputError(f"{path} {cause}.")
+        raise InputError(f"{path} is not a regular file. It is read more than once: save it first.")
     return path
 
 
@@ -43,7 +39,7 @@ def _text_column(names: list[str], lang: str | None, path: Path) -> str:
 
 
 def read_text(path: Path, lang: str | None, encoding: str | None) -> Iterator[str]:
-    if path.suffix != ".parquet":
+    if path.suffix.lower() not in PARQUET_SUFFIXES:
         yield from read_lines(path, encoding, MAX_LINE_CHARACTERS)
         return
     try:
@@ -57,4 +53,4 @@ def read_text(path: Path, lang: str | None, encoding: str | None) -> Iterator[st
 def language_in(path: Path, lang: str | None, encoding: str | None) -> str:
     if lang:
         return checked_language(lang)
-    return language_of_file(path.name, list(islice(read_text(path, lang, encoding), _LINES_TO_JUDGE)))
+    return language_of_file(path.name, list(islice(read_text(path, lang, encoding), LINES_TO_JUDGE)))

@@ -1,6 +1,5 @@
 """What a model's clusters are, and how they change its translations."""
 
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from topicmt.errors import InputError
 from topicmt.native.grouping import ranges
 from topicmt.rules.table import every_source
 from topicmt.store.arrays import load_array
+from topicmt.store.locations import Location
 from topicmt.store.manifest import read_json
 from topicmt.text.normalising import normalise
 from topicmt.translate.model import POOLED, Model, cluster_folder
@@ -19,7 +19,7 @@ _TRANSLATIONS_SHOWN = 3
 _FEWEST_LINKS = 10  # for a cluster's favourite translation to count as one
 
 
-def with_clusters(model: Model | str | PathLike[str]) -> Model:
+def with_clusters(model: Model | Location) -> Model:
     opened = model if isinstance(model, Model) else Model(model)
     if opened.imported:
         raise InputError(f"{opened.folder} was imported, so it has no clusters.")
@@ -41,7 +41,7 @@ def _translations(model: Model, word_id: int, cluster: int) -> list[dict[str, An
     ]
 
 
-def describe_topics(model: Model | str | PathLike[str], word: str | None = None) -> list[dict[str, Any]]:
+def describe_topics(model: Model | Location, word: str | None = None) -> list[dict[str, Any]]:
     """Each cluster's size, top terms and pairs by domain. With a `word`, also its translations."""
     opened = with_clusters(model)
     clusters = [
@@ -49,9 +49,8 @@ def describe_topics(model: Model | str | PathLike[str], word: str | None = None)
         for number in range(len(opened.clusters))
     ]
     if word is not None:
-        word_id = opened.source_vocabulary.id_of(normalise(word)) or opened.source_vocabulary.id_of(
-            normalise(word).lower()
-        )
+        id_of, form = opened.source_vocabulary.id_of, normalise(word)
+        word_id = id_of(form) or id_of(form.lower())
         if word_id == UNKNOWN:
             raise InputError(
                 f"{word!r} is not a source word of this model. Give one token of `topicmt tokenize`."
@@ -75,11 +74,8 @@ def _favourites(model: Model, cluster: int) -> list[tuple[int, int, int]]:
     """Each source word's commonest translation, with its count, where it has more than half the links."""
     keys, counts = model.link_counts(cluster)
     sources, targets = words_of(keys)
-    clear = (
-        (counts >= _FEWEST_LINKS)
-        & (2 * counts > np.bincount(sources, counts)[sources])
-        & (targets != EMPTY_WORD)
-    )
+    is_majority = 2 * counts > np.bincount(sources, counts)[sources]
+    clear = is_majority & (counts >= _FEWEST_LINKS) & (targets != EMPTY_WORD)
     return list(zip(sources[clear].tolist(), targets[clear].tolist(), counts[clear].tolist(), strict=True))
 
 

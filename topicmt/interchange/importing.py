@@ -1,7 +1,6 @@
 """A phrase-based Moses system as one of our models, scoring as Moses does."""
 
 import logging
-from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,11 +22,10 @@ from topicmt.lm.model import LanguageModel, load_language_model, score_sentences
 from topicmt.native.grouping import group, key_order, offsets_of, records
 from topicmt.native.hashing import MULTIPLIER
 from topicmt.native.jit import Array
-from topicmt.rules.counting import source_index
-from topicmt.rules.table import IMPORTED_RULE, ORIENTATIONS, SOURCE
+from topicmt.rules.table import IMPORTED_RULE, ORIENTATIONS, SOURCE, source_index
 from topicmt.store.arrays import save_arrays
 from topicmt.store.description import Description, Search
-from topicmt.store.locations import local
+from topicmt.store.locations import Location, local
 from topicmt.store.manifest import MODEL
 from topicmt.store.publishing import publishing
 from topicmt.text.languages import checked_language
@@ -107,6 +105,12 @@ def _vocabulary(numbers: WordNumbers, text: Sentences) -> tuple[Vocabulary, Arra
     return Vocabulary.of(words, counts[FIRST_WORD:]), new_ids
 
 
+def _is_usable(rules: _Rules, target: Vocabulary) -> Array:
+    """Moses skips a rule with an empty target too."""
+    fits = (rules.sources.lengths() <= _MAX_SOURCE_LENGTH) & (rules.targets.lengths() <= _MAX_TARGET_LENGTH)
+    return fits & (rules.targets.words[rules.targets.offsets[:-1]] != target.id_of(""))
+
+
 def _within_table_limit(rules: _Rules, rows: Array, system: MosesSystem, lm: LanguageModel) -> Array:
     """Those of `rows` that Moses keeps on loading: each source's best, by their scores out of context."""
     sources = group(sequence_keys(rules.sources)[rows])
@@ -139,9 +143,7 @@ def _save_rules(rules: _Rules, rows: Array, folder: Path) -> None:
     )
 
 
-def import_model(
-    moses_ini: str | PathLike[str], *, out: str | PathLike[str], source: str = "src", target: str = "tgt"
-) -> Path:
+def import_model(moses_ini: Location, *, out: Location, source: str = "src", target: str = "tgt") -> Path:
     """Publish a Moses system as a model at `out`, and return that path.
 
     `source` and `target` are its languages, which matter only for raw text.
@@ -166,12 +168,7 @@ def import_model(
         save_arrays(pooled / "lm", **as_model(orders, target_ids, len(target_vocabulary), system.lm))
 
         rules = _Rules(rules.sources.mapped(source_ids), rules.targets.mapped(target_ids), rules.scores)
-        usable = (rules.sources.lengths() <= _MAX_SOURCE_LENGTH) & (
-            rules.targets.lengths() <= _MAX_TARGET_LENGTH
-        )
-        usable &= rules.targets.words[rules.targets.offsets[:-1]] != target_vocabulary.id_of(
-            ""
-        )  # as Moses skips them
+        usable = _is_usable(rules, target_vocabulary)
         if not usable.any():
             raise InputError(f"{system.table} has no usable phrase pair.")
         rows = _within_table_limit(rules, np.flatnonzero(usable), system, load_language_model(pooled / "lm"))

@@ -23,8 +23,8 @@ from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, part_of
-from topicmt.store.arrays import add_array, load_array, load_arrays, save_arrays
-from topicmt.store.locations import copy_folder, remove
+from topicmt.store.arrays import add_array, load_array, load_fields, save_arrays
+from topicmt.store.locations import remove
 
 log = logging.getLogger(__name__)
 
@@ -46,18 +46,14 @@ def _load(
     folder: Path, corpus: Corpus, step: _Step, shard: int
 ) -> tuple[Sentences, Sentences, Aligner, Iterable[Array]]:
     source, target = (corpus.text(shard, side).mapped(load_array(folder / "forms", side)) for side in SIDES)
-    of_source, of_target = (Side(*load_arrays(step.sides / side, Side._fields)) for side in SIDES)
+    of_source, of_target = (load_fields(Side, step.sides / side) for side in SIDES)
     table: Iterable[Array] = []
     if isinstance(step.table, Exchange):
         table = [step.table.receive(shard)]
     elif step.table:
         table = (np.array(load_array(section, "pairs")) for section in sorted(step.table.glob("[0-9]*")))
-    return (
-        source,
-        target,
-        Aligner(of_source, of_target, load_array(folder / "forms", "twins"), step.uses_jumps),
-        table,
-    )
+    aligner = Aligner(of_source, of_target, load_array(folder / "forms", "twins"), step.uses_jumps)
+    return source, target, aligner, table
 
 
 def _expect(folder: Path, corpus: Corpus, step: _Step, counts: Exchange, shard: int) -> tuple[Totals, ...]:
@@ -95,17 +91,13 @@ def _save_forms(folder: Path, source: Forms, target: Forms) -> None:
         add_array(folder / "aligner" / f"{side}_forms", "rank", forms.rank)
 
 
-def save_aligner(aligned: Stage, out: Path) -> None:
-    copy_folder(aligned.folder / "aligner", out)
-
-
 def _start_from(saved: Path, folder: Path, corpus: Corpus) -> tuple[_Step, list[int]]:
     """A trained aligner, extended to this corpus's words. Also returns each side's number of forms."""
     forms = []
     for side in SIDES:
         known = saved / f"{side}_forms"
         forms.append(extended(Vocabulary.load(known), load_array(known, "rank"), corpus.vocabulary(side)))
-        parameters = with_forms(Side(*load_arrays(saved / side, Side._fields)), len(forms[-1].rank))
+        parameters = with_forms(load_fields(Side, saved / side), len(forms[-1].rank))
         save_arrays(_parameters(folder, 0) / side, **parameters._asdict())
     _save_forms(folder, *forms)
     return _Step(_parameters(folder, 0), saved / "table", True), [len(each.rank) for each in forms]
@@ -132,7 +124,6 @@ def _discard(step: _Step) -> None:
 def apply_aligner(
     spark: Spark, folder: Path, corpus: Corpus, saved: Path, checksums: Any, threshold: float
 ) -> dict[str, Any]:
-    """`checksums` are the saved aligner's: they tie this stage's address to it."""
     spark.map(_decode, corpus.shards, folder, corpus, _start_from(saved, folder, corpus)[0], threshold)
     return {}
 

@@ -15,6 +15,7 @@ from pyspark.sql import SparkSession
 from topicmt.corpus.files import Locations, find_files, reading_of
 from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.formats.structured import read_parquet
+from topicmt.corpus.formats.suffixes import PARQUET_SUFFIXES
 from topicmt.documents.translating import translate_file
 from topicmt.errors import InputError
 from topicmt.fingerprint import file_checksum, fingerprint
@@ -75,9 +76,9 @@ def _rows_of(part: _Slice) -> pa.Table:
         file, batches, first = pq.ParquetFile(stream), list[pa.RecordBatch](), 0
         for number in range(file.num_row_groups):
             at, first = first, first + file.metadata.row_group(number).num_rows
-            for batch in (
-                file.iter_batches(_TASK_ROWS * 8, [number], use_threads=False) if first > part.start else ()
-            ):
+            if first <= part.start:
+                continue
+            for batch in file.iter_batches(_TASK_ROWS * 8, [number], use_threads=False):
                 if at >= part.end:
                     return pa.Table.from_batches(batches)
                 if at + len(batch) > part.start:
@@ -116,13 +117,12 @@ def translate_corpus(
     reading = reading_of(manifest["source"], manifest["target"])._replace(to_translate=True)
     files = find_files(corpus, reading)
     for path in (file.paths[0] for file in files):
-        if path.suffix not in (".parquet", ".pq"):
+        if path.suffix.lower() not in PARQUET_SUFFIXES:
             raise InputError(f"{path} is not parquet. Use topicmt translate for other files.")
     if terms and not terms.is_file():
         raise InputError(f"There is no glossary at {terms}.")
-    key = fingerprint(
-        manifest, list(map(file_checksum, [*files_in(version / WEIGHTS), *filter(None, [terms])]))
-    )
+    changeable = [*files_in(version / WEIGHTS), *filter(None, [terms])]
+    key = fingerprint(manifest, list(map(file_checksum, changeable)))
     job = fingerprint(key, adapt, beam, context, checksums_of(files))
     resumes = not out.is_file() and (out / _STARTED).is_file() and read_json(out / _STARTED) == job
     if out.is_file() or (files_in(out) and not resumes):

@@ -14,8 +14,8 @@ from topicmt.pipeline.exchange import Exchange
 from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
-from topicmt.pipeline.stages import Stage, part_of
-from topicmt.store.arrays import join_arrays, save_arrays
+from topicmt.pipeline.stages import Stage, join_parts, part_of
+from topicmt.store.arrays import save_arrays
 from topicmt.topics.cluster_counts import CLUSTER_COUNT
 
 
@@ -26,15 +26,10 @@ def counts_by_cluster(folder: Path, corpus: Corpus, clustered: Stage) -> Exchang
 
 def _count(corpus: Corpus, clustered: Stage, aligned: Stage, exchange: Exchange, shard: int) -> None:
     source, target = (corpus.text(shard, side) for side in SIDES)
-    counts = count_links(
-        source,
-        target,
-        load_links(aligned.part("links", shard)),
-        clusters_of_pairs(corpus, clustered.folder, shard),
-    )
-    exchange.send(
-        shard, counts, words_of(counts["key"])[0] * exchange.receivers // len(corpus.vocabulary("source"))
-    )
+    links = load_links(aligned.part("links", shard))
+    counts = count_links(source, target, links, clusters_of_pairs(corpus, clustered.folder, shard))
+    sections = words_of(counts["key"])[0] * exchange.receivers // len(corpus.vocabulary("source"))
+    exchange.send(shard, counts, sections)
 
 
 def _sum(
@@ -69,7 +64,5 @@ def lexicon(spark: Spark, folder: Path, corpus: Corpus, clustered: Stage, aligne
     exchange.discard()
     save_arrays(folder / "pooled", source_totals=totals[0], target_totals=totals[1])
     for name in ("keys", "counts"):
-        bounds = join_arrays(
-            [part_of(folder, "sections", section) for section in sections], name, folder / "pooled"
-        )
+        bounds = join_parts(folder, "sections", len(sections), name, folder / "pooled")
     return {"bounds": bounds.tolist()}

@@ -1,11 +1,9 @@
 """An ARPA language model from text, by the pipeline's own estimator."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import chain, islice
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +18,7 @@ from topicmt.corpus.encoding import (
     merge_vocabularies,
     split_column,
 )
-from topicmt.corpus.files import Location, Locations
+from topicmt.corpus.files import Locations, each_location
 from topicmt.corpus.lines import checked_encoding
 from topicmt.corpus.monolingual import checked_file, language_in, read_text
 from topicmt.corpus.sentences import Sentences, concatenated
@@ -31,10 +29,11 @@ from topicmt.fingerprint import file_checksum
 from topicmt.lm.arpa import escape_markers, write_arpa
 from topicmt.pipeline.ingest import shard_count
 from topicmt.pipeline.language_model import estimate, join_language_model, warn_of_fallback
+from topicmt.pipeline.pieces import cut, save_pieces
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import Stage, working_in
 from topicmt.store.attempts import check_output_file
-from topicmt.store.locations import local, remove
+from topicmt.store.locations import Location, local, remove
 from topicmt.text.tokenising import tokeniser
 
 log = logging.getLogger(__name__)
@@ -43,13 +42,12 @@ _PIECE_LINES = 40_000
 _SHARD_WORDS = 3_000_000
 
 
-def _read(folder: Path, lang: str | None, encoding: str | None, numbered: tuple[int, Path]) -> list[str]:
-    lines = read_text(numbered[1], lang, encoding)
-    pieces: list[str] = []
-    while piece := list(islice(lines, _PIECE_LINES)):
-        pieces.append(f"{numbered[0]:05}-{len(pieces):05}")
-        write_table(folder / "raw" / pieces[-1], pa.table([piece], schema=_RAW), _RAW)
-    return pieces
+def _read(lang: str | None, encoding: str | None, path: Path) -> Iterator[list[str]]:
+    return cut(read_text(path, lang, encoding), _PIECE_LINES)
+
+
+def _save_raw(piece: Path, lines: list[str]) -> None:
+    write_table(piece, pa.table([lines], schema=_RAW), _RAW)
 
 
 def _tokenise(folder: Path, language: str, tokenized: bool, piece: str) -> int:
@@ -70,8 +68,7 @@ def tokenise_text(
     tokenized: bool,
     encoding: str | None,
 ) -> dict[str, Any]:
-    """`checksums` are the files': they tie this stage's address to their content."""
-    pieces = list(chain.from_iterable(spark.map(_read, list(enumerate(paths)), folder, lang, encoding)))
+    pieces = save_pieces(spark, folder / "raw", paths, partial(_read, lang, encoding), _save_raw)
     words = sum(spark.map(_tokenise, pieces, folder, language_in(paths[0], lang, encoding), tokenized))
     if words == 0:
         raise InputError(f"There is no word in {', '.join(map(str, paths))}.")
@@ -116,11 +113,7 @@ def build_lm(
 
     `prune` gives, for each order from 1, the count up to which n-grams are dropped.
     """
-    files = [text] if isinstance(text, str | PathLike) else text
-    paths, out = (
-        [checked_file(local(file)) for file in files],
-        local(out),
-    )
+    paths, out = [checked_file(local(file)) for file in each_location(text)], local(out)
     settings = load_config(settings={"lm.order": order, "lm.prune": list(prune)}).lm
     check_output_file(out, paths)
     with closing(Spark(master, spark, optional=True)) as tasks, working_in(work, out, tasks) as run:

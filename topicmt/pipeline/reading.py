@@ -10,13 +10,16 @@ from typing import Any
 import pyarrow as pa
 
 from topicmt.config import CorpusSettings
-from topicmt.corpus.cleaning import TOO_LONG, check_direction, pair_key, reason_to_reject
+from topicmt.corpus.cleaning import TOO_LONG, pair_key, reason_to_reject
+from topicmt.corpus.direction import check_direction
 from topicmt.corpus.encoding import encode_locally
 from topicmt.corpus.files import CorpusFile
 from topicmt.corpus.formats.rows import Reading
+from topicmt.corpus.lines import LINES_TO_JUDGE
 from topicmt.corpus.sharing import find_twins
 from topicmt.corpus.tables import KEYED, RAW, write_table
 from topicmt.fingerprint import code_fingerprint, file_checksum, fingerprint, text_key
+from topicmt.pipeline.pieces import cut
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import DONE, Stage
 from topicmt.store.attempts import attempt
@@ -28,7 +31,6 @@ SIDES = ("source", "target")
 _BYTES_PER_TASK = 1 << 23  # on average: small files are read together
 _FILES_PER_TASK, _FEW_FILES = 100, 8
 _PIECE_ROWS = 20_000
-_ROWS_TO_JUDGE = 200
 
 
 def file_names(files: Sequence[CorpusFile]) -> list[str]:
@@ -40,7 +42,7 @@ def file_names(files: Sequence[CorpusFile]) -> list[str]:
 
 def _raw_rows(name: str, file: CorpusFile, reading: Reading, run_length: int) -> Iterator[tuple[Any, ...]]:
     rows = file.rows(reading)
-    head = list(islice(rows, _ROWS_TO_JUDGE))
+    head = list(islice(rows, LINES_TO_JUDGE))
     if not reading.tokenized:
         check_direction(head, reading, file)
     filled = run = 0
@@ -58,7 +60,7 @@ def _read(
     """Each piece's name, which follows from its content, its rows, and whether it is tokenised already."""
     rows = chain.from_iterable(_raw_rows(name, file, reading, run_length) for name, file in files)
     found = []
-    while piece := list(islice(rows, _PIECE_ROWS)):
+    for piece in cut(rows, _PIECE_ROWS):
         table, packed = pa.table(list(zip(*piece, strict=True)), schema=RAW), pa.BufferOutputStream()
         with pa.ipc.new_file(packed, RAW) as writer:
             writer.write(table)
@@ -137,7 +139,6 @@ def tokenise(
     settings: CorpusSettings,
     splitting: Splitting = PLAIN,
 ) -> dict[str, Any]:
-    """`checksums` are the files': they tie this stage's address to their content."""
     identity = code_fingerprint(__name__), reading, settings.model_dump(), splitting
     pieces = folder.with_name(f"pieces-{fingerprint(identity)}")
     pieces.mkdir(mode=0o700, exist_ok=True)

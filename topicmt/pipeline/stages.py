@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
@@ -15,9 +14,11 @@ from pydantic import BaseModel
 
 from topicmt.errors import InputError
 from topicmt.fingerprint import code_fingerprint, fingerprint
+from topicmt.native.jit import Array
 from topicmt.pipeline.spark import Spark
+from topicmt.store.arrays import join_arrays
 from topicmt.store.attempts import is_device
-from topicmt.store.locations import is_remote, remove, resolved
+from topicmt.store.locations import Location, is_remote, remove, resolved
 from topicmt.store.locking import exclusive
 from topicmt.store.manifest import WORK_MARK, read_json, write_json
 from topicmt.store.versions import is_store
@@ -38,6 +39,11 @@ class Stage(NamedTuple):
 def part_of(folder: Path, kind: str, number: int) -> Path:
     """Where one task's output goes."""
     return folder / kind / f"{number:05}"
+
+
+def join_parts(folder: Path, kind: str, count: int, name: str, out: Path) -> Array:
+    """Write the tasks' arrays of one name to `out`, end to end. Returns their bounds."""
+    return join_arrays([part_of(folder, kind, number) for number in range(count)], name, out)
 
 
 def _identity(value: Any) -> Any:
@@ -66,7 +72,10 @@ class Work:
         log.info(f"{name}: done in {seconds:.1f} s")
 
     def run(self, function: Callable[..., dict[str, Any]], *inputs: Any) -> Stage:
-        """function(spark, folder, *inputs), which returns a summary, unless that has been done."""
+        """function(spark, folder, *inputs), which returns a summary, unless that has been done.
+
+        A path counts by its name, so a stage that reads the user's files also takes their `checksums`.
+        """
         name = function.__name__
         folder = (
             self.folder / f"{name}-{fingerprint(code_fingerprint(function.__module__), _identity(inputs))}"
@@ -103,9 +112,7 @@ def _remove_stages(folder: Path) -> None:
 
 
 @contextmanager
-def working_in(
-    given: str | PathLike[str] | None, out: Path, spark: Spark, keep: bool = False
-) -> Iterator[Work]:
+def working_in(given: Location | None, out: Path, spark: Spark, keep: bool = False) -> Iterator[Work]:
     """The folder given, or one beside `out`. That one is kept only to resume from."""
     beside = Path.cwd() / f"{out.name}-{os.getpid()}" if is_device(out) else out
     is_in_store = is_remote(out) or is_store(out)

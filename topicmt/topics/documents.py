@@ -1,6 +1,5 @@
 """Documents as bags of content words."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from topicmt.corpus.sentences import UNKNOWN, Sentences
 from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.native.grouping import group, offsets_of, records
 from topicmt.native.jit import Array
-from topicmt.store.arrays import load_arrays
 
 TERM_COUNT = np.dtype([("document", "u8"), ("term", "i4"), ("count", "i4")])
 PAIRS_TERM = UNKNOWN  # counts a document's sentence pairs, so that one without content words has a bag too
@@ -23,10 +21,6 @@ class Bags(NamedTuple):
     offsets: Array
     terms: Array  # source word ids, sorted within a bag
     counts: Array
-
-
-def load_bags(folder: Path) -> Bags:
-    return Bags(*load_arrays(folder, Bags._fields))
 
 
 def term_of_word(vocabulary: Vocabulary | ExtendedVocabulary) -> Array:
@@ -74,6 +68,10 @@ def is_too_common(document_frequencies: Array, documents: int) -> Array:
     return (document_frequencies > documents / 2) & (documents >= _MIN_DOCUMENTS_TO_JUDGE)
 
 
+def inverse_frequencies(frequencies: Array | int, units: int) -> Array:
+    return np.log((units + 1) / np.maximum(frequencies, 1))
+
+
 def content_weights(document_frequencies: Array, documents: int) -> Array:
     """Inverse document frequency, or 0 for a word that most documents have or that none shares."""
     frequencies = document_frequencies.copy()
@@ -81,4 +79,4 @@ def content_weights(document_frequencies: Array, documents: int) -> Array:
     if documents >= _MIN_DOCUMENTS_TO_JUDGE:
         frequencies[is_too_common(frequencies, documents) | (frequencies < 2)] = 0
     frequencies[np.argsort(-frequencies, kind="stable")[_MAX_TERMS:]] = 0
-    return np.where(frequencies > 0, np.log((documents + 1) / np.maximum(frequencies, 1)), 0)
+    return np.where(frequencies > 0, inverse_frequencies(frequencies, documents), 0)

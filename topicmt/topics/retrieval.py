@@ -9,12 +9,14 @@ import numpy as np
 from topicmt.native.grouping import records
 from topicmt.native.jit import Array, float32, inline, int64, kernel
 from topicmt.native.ranking import HEAP_ENTRY, heap_drop_best, heap_push
-from topicmt.store.arrays import load_array, load_arrays
+from topicmt.store.arrays import load_array, load_fields
+from topicmt.topics.documents import inverse_frequencies
 
 POSTING = np.dtype([("term", "i4"), ("unit", "u4"), ("count", "u1")])
 _MOST_COUNTED = 255
 _TERM_WEIGHTS = (1 + np.log(np.arange(_MOST_COUNTED + 1).clip(1))).astype(np.float32)
 _PIVOT_SLOPE = 0.2
+_inverse_frequency = inline(inverse_frequencies)
 
 
 class Postings(NamedTuple):
@@ -25,10 +27,6 @@ class Postings(NamedTuple):
 
 def postings_of(terms: Array, units: Array, counts: Array) -> Array:
     return records(POSTING, term=terms, unit=units, count=np.minimum(counts, _MOST_COUNTED))
-
-
-def inverse_frequencies(frequencies: Array, units: int) -> Array:
-    return np.log((units + 1) / np.maximum(frequencies, 1))
 
 
 def pivoted_scales(units: Array, counts: Array, size: int, pivot: float) -> Array:
@@ -71,7 +69,7 @@ def _accumulate(searching: _Searching, query: _Query, heap: Array) -> int:
             break
         while at < len(sorted_terms) and sorted_terms[at] == term:
             at, count = at + 1, count + query.weights[at]
-        idf = np.log((len(searching.scales) + 1) / max(frequency, 1))
+        idf = _inverse_frequency(frequency, len(searching.scales))
         weight = float32((1 + np.log(count) if count > 1 else count) * idf**searching.idf_power)
         spent += frequency
         for posting in range(postings.offsets[term], postings.offsets[term + 1]):
@@ -100,10 +98,8 @@ class Index:
     """Safe to search from several threads."""
 
     def __init__(self, folder: Path, similarity: str) -> None:
-        self._postings, self._scales = (
-            Postings(*load_arrays(folder, Postings._fields)),
-            load_array(folder, similarity),
-        )
+        self._postings = load_fields(Postings, folder)
+        self._scales = load_array(folder, similarity)
         self._idf_power = 2 if similarity == "cosine" else 1  # the cosine has the IDF on both sides
         self._of_thread = threading.local()
 
@@ -117,11 +113,9 @@ class Index:
         if not hasattr(self._of_thread, "searching"):
             buffers = np.zeros(len(self._scales), np.float32), np.empty(len(self._scales) + 1, np.uint32)
             self._of_thread.searching = _Searching(self._postings, self._scales, self._idf_power, *buffers)
-        heap, units, scores = (
-            np.empty(max(size, len(sorted_terms)) + 1, HEAP_ENTRY),
-            np.empty(size, np.int64),
-            np.empty(size),
-        )
+        heap = np.empty(max(size, len(sorted_terms)) + 1, HEAP_ENTRY)
+        units = np.empty(size, np.int64)
+        scores = np.empty(size)
         query = _Query(
             sorted_terms, np.ones(len(sorted_terms)) if weights is None else weights, most_postings
         )
