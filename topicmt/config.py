@@ -151,6 +151,10 @@ class NetworkSettings(_Section):
     """A small network that judges the order of each two source words."""
     joint: bool = True
     """A small network that judges each target word, given the one before and the source around it."""
+    width: int = Field(default=64, ge=16, le=1024, multiple_of=16)
+    """The size of the layers in which each reads the source sentence."""
+    depth: int = Field(default=4, ge=1, le=12)
+    """How many such layers."""
     words: int = Field(default=25_000_000, ge=1)
     """Each one's budget: training ends after reading this many source words."""
     passes: int = Field(default=2, ge=1)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from topicmt.align.links import Links
 from topicmt.corpus.sentences import START, Sentences
 from topicmt.features.conditions import OWN_WORD, as_translation, context_key, jump_kinds, surroundings
-from topicmt.features.order_network import UNLINKED, Orders
 from topicmt.native.grouping import group, occurrences, records
 from topicmt.native.hashing import extend_keys
 from topicmt.native.jit import Array, kernel
@@ -16,6 +16,14 @@ from topicmt.native.jit import Array, kernel
 # `row` is in the surroundings of the source, and `pair` in the text.
 _EVENT = np.dtype([("row", "i4"), ("pair", "i4"), ("outcome", "i4"), ("history", "i4", (4,))])
 OUTCOME_COUNT = np.dtype([("context", "u8"), ("outcome", "i4"), ("count", "u4")])
+UNLINKED = -2.0
+
+
+class Orders(NamedTuple):
+    """By position."""
+
+    places: Array  # where it is translated, or UNLINKED
+    jumps: Array  # to the one that is entered next, or 0
 
 
 @dataclass(frozen=True)
@@ -77,10 +85,10 @@ def orders_of(text: Linked) -> Orders:
     offsets = text.source.offsets + np.arange(len(text.source.offsets))
     rows = offsets[text.links.sentence_of_link()] + 1 + text.links.pairs["source"]
     links, sums = (np.bincount(rows, each, offsets[-1]) for each in (None, text.links.pairs["target"]))
-    places, following = np.where(links > 0, sums / links.clip(1), UNLINKED), np.full(offsets[-1], -1)
+    places, jumps = np.where(links > 0, sums / links.clip(1), UNLINKED), np.zeros(offsets[-1], np.int64)
     _, left, entered, _, moves = _steps(text)
-    places[offsets[:-1]], following[left[moves]] = -1, entered[moves]
-    return Orders(offsets, places, following)
+    places[offsets[:-1]], jumps[left[moves]] = -1, (entered - left)[moves]
+    return Orders(places, jumps)
 
 
 def events_of(text: Linked, model: str) -> Array:

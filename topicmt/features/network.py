@@ -1,7 +1,4 @@
-"""What the small networks share. Each input adds a row of weights to the hidden layer; each output is a row.
-
-A step touches only a few rows, so they learn from millions of words a minute on one core.
-"""
+"""Rows of weights, as the networks use them: an input adds its row to a layer, and an output is a row."""
 
 from typing import NamedTuple
 
@@ -12,7 +9,6 @@ from topicmt.native.intrinsics import prefetch
 from topicmt.native.jit import Array, float32, inline
 from topicmt.native.lanes import LANES, load, spread, store, total
 
-_FORGETTING, _LEAST_SQUARES, _FIRST_SPREAD = 0.999, 1e-3, 0.05
 _FLOATS_PER_CACHE_LINE = 16
 
 
@@ -22,20 +18,9 @@ class Classes(NamedTuple):
     ranks: Array  # by word, from 0 for all the rare ones
 
 
-class Learning(NamedTuple):
-    rows: Array
-    squares: Array  # of each row's recent gradients
-    rate: float
-
-
 def first_rows(sizes: list[int]) -> Array:
     """Where the rows of inputs with this many values each start, and the last end."""
     return offsets_of(sizes).astype(np.int32)
-
-
-def untrained(rows: int, hidden: int) -> Learning:
-    weights = np.random.default_rng(0).standard_normal((rows, hidden), np.float32) * np.float32(_FIRST_SPREAD)
-    return Learning(weights, np.zeros(rows, np.float32), 0.0)
 
 
 @inline
@@ -76,17 +61,3 @@ def dot(left: Array, left_row: int, right: Array, right_row: int) -> float:
 @inline
 def sigmoid(value: float) -> float:
     return float32(1) / (float32(1) + np.exp(-float32(min(max(value, -20), 20))))
-
-
-@inline
-def _step(learning: Learning, row: int, square: float) -> float:
-    learning.squares[row] = _FORGETTING * learning.squares[row] + square
-    return learning.rate / np.sqrt(learning.squares[row] + _LEAST_SQUARES)
-
-
-@inline
-def climb(learning: Learning, chosen: Array, slopes: Array, slope_row: int, scale: float) -> None:
-    """Move these rows up a gradient, each by less the more it has moved of late (RMSProp)."""
-    square = scale * scale * dot(slopes, slope_row, slopes, slope_row) / slopes.shape[1]
-    for row in chosen:
-        add(learning.rows, row, slopes, slope_row, scale * _step(learning, row, square))

@@ -13,9 +13,9 @@ from topicmt.features.options import (
     source_length,
     target_side,
 )
-from topicmt.features.order_network import REACH
 from topicmt.native.jit import Array, float32, inline, kernel
 
+REACH = 24  # words further apart are not judged
 JUMP_FEATURES = ("jump_from", "jump_to", "jump_size", "jump_network")
 JUMP_FEATURE_COUNT = len(JUMP_FEATURES)
 

@@ -1,7 +1,7 @@
 """Eight float32 values as one, for loops too short for the compiler to vectorise well.
 
-Lanes add and multiply with each other and with a number on the right. The order of every sum is fixed, so
-results do not depend on the processor's vector width.
+Lanes add, subtract and multiply, with each other and with a number on the right. The order of every sum is
+fixed, so results do not depend on the processor's vector width.
 """
 
 import operator
@@ -164,4 +164,5 @@ def _define(operation: Any, instruction: str) -> None:
 
 
 _define(operator.add, "fadd")
+_define(operator.sub, "fsub")
 _define(operator.mul, "fmul")

@@ -8,7 +8,8 @@ import numpy as np
 
 from topicmt.align.lexicon import Lexicon
 from topicmt.corpus.vocabulary import Vocabulary
-from topicmt.features.context import NO_CONTEXT, ContextModels, add_lexical
+from topicmt.features.context import NO_CONTEXT, add_lexical
+from topicmt.features.context_models import ContextModels
 from topicmt.features.dependency import dependency_model, load_dependency_lm
 from topicmt.features.glue import glue_features
 from topicmt.features.interpolation import estimate_share, trigrams_of
