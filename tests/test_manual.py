@@ -24,7 +24,8 @@ from typer.main import get_command
 import topicmt
 from tests import toy
 from topicmt.cli.app import app
-from topicmt.config import Config, load_config, load_retraining, parse_assignments
+from topicmt.config import Config
+from topicmt.config_files import load_config, load_retraining, parse_assignments
 from topicmt.store.versions import PASSED, Store
 
 ROOT = Path(__file__).parent.parent

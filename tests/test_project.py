@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from topicmt import InputError
-from topicmt.config import load_config, parse_assignments
+from topicmt.config_files import load_config, parse_assignments
 from topicmt.errors import SetupError
 from topicmt.pipeline.spark import find_java
 

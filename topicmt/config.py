@@ -1,26 +1,18 @@
 """Every training setting, with its default."""
 
-import difflib
-import tomllib
-from collections.abc import Iterable
-from os import PathLike
-from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, field_validator
-
-from topicmt.errors import InputError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, field_validator
 
 KEPT_VERSIONS = 3
 _LONGEST_SPAN = 28  # its gaps must fit in 31 bits
-_RECIPE_FOLDERS = Path(__file__).with_name("recipes"), Path(__file__).parent.with_name("conf")
 
 
-class _Section(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
 
-class CorpusSettings(_Section):
+class CorpusSettings(Section):
     max_words: int = Field(default=200, ge=1, le=1000)
     """Pairs with more tokens than this on a side are left out."""
     max_ratio: float = Field(default=9.0, ge=1)
@@ -31,7 +23,7 @@ class CorpusSettings(_Section):
     """The most pairs in one task, where a long pair counts for several. A task's memory grows with it."""
 
 
-class TextSettings(_Section):
+class TextSettings(Section):
     consistent: bool = True
     """An ASCII string splits within Chinese or Japanese as it does in English. Or else it stays whole."""
     sharing: bool = True
@@ -44,7 +36,7 @@ class TextSettings(_Section):
     """From German, Dutch or a Scandinavian language, an unknown word is read as known ones if it can be."""
 
 
-class TopicSettings(_Section):
+class TopicSettings(Section):
     clusters: int | None = Field(default=None, ge=1, le=1000)
     """How many clusters to make. By default it follows from the corpus's size."""
     sample_documents: int = Field(default=20_000, ge=1)
@@ -53,7 +45,7 @@ class TopicSettings(_Section):
     """Deal the documents at random into clusters of these relative sizes: a control for experiments."""
 
 
-class AdaptSettings(_Section):
+class AdaptSettings(Section):
     mode: Literal["none", "cluster", "mix"] = "mix"
     """The model's default for --adapt."""
     voters: int = Field(default=10, ge=1, le=1000)
@@ -66,7 +58,7 @@ class AdaptSettings(_Section):
     """With `own`, each cluster is also aligned alone, and the mode `cluster` uses the rules from that."""
 
 
-class AlignSettings(_Section):
+class AlignSettings(Section):
     model1_iterations: int = Field(default=4, ge=1)
     """EM iterations of IBM Model 1."""
     hmm_iterations: int = Field(default=2, ge=1)
@@ -75,7 +67,7 @@ class AlignSettings(_Section):
     """The posterior that a link needs. Lower gives more links and fewer rules."""
 
 
-class RuleSettings(_Section):
+class RuleSettings(Section):
     grammar: Literal["phrase", "hierarchical", "dependency"] = "phrase"
     """Phrase pairs; also rules with gaps, for a chart search; or those of both that are dependency trees."""
     max_length: int = Field(default=7, ge=1, le=7)
@@ -92,14 +84,14 @@ class RuleSettings(_Section):
     """A dependency grammar also keeps ill-formed phrase pairs of up to this many source words."""
 
 
-class SyntaxSettings(_Section):
+class SyntaxSettings(Section):
     parser: str = "en_core_web_sm"
     """The spaCy pipeline that parses the target side for a dependency grammar. Needs the extra [syntax]."""
     parses: str | None = None
     """Or a CoNLL-U file, or a folder of them, with a sentence for each target side."""
 
 
-class LmSettings(_Section):
+class LmSettings(Section):
     order: int = Field(default=5, ge=2, le=6)
     """The longest n-gram."""
     search_order: int | None = Field(default=None, ge=3, le=6)
@@ -119,7 +111,7 @@ class LmSettings(_Section):
         return prune
 
 
-class BiasSettings(_Section):
+class BiasSettings(Section):
     unit: Literal["none", "passage", "document"] | None = None
     """In the mode `mix`, what the input retrieves of the target-language text, to make a bias LM from.
     By default "passage" with --mono, and "none" without."""
@@ -130,7 +122,7 @@ class BiasSettings(_Section):
         return self.unit or ("passage" if has_mono else "none")
 
 
-class ContextSettings(_Section):
+class ContextSettings(Section):
     lexical: bool = True
     """A model of each source word's translation, given the words around it."""
     bigram: bool = True
@@ -146,14 +138,14 @@ class ContextSettings(_Section):
         )
 
 
-class NetworkSettings(_Section):
+class NetworkSettings(Section):
     order: bool = True
     """A small network that judges the order of each two source words."""
     joint: bool = True
     """A small network that judges each target word, given the one before and the source around it."""
-    width: int = Field(default=64, ge=16, le=1024, multiple_of=16)
+    width: int = Field(default=48, ge=16, le=1024, multiple_of=16)
     """The size of the layers in which each reads the source sentence."""
-    depth: int = Field(default=4, ge=1, le=12)
+    depth: int = Field(default=6, ge=1, le=16)
     """How many such layers."""
     words: int = Field(default=25_000_000, ge=1)
     """Each one's budget: training ends after reading this many source words."""
@@ -164,7 +156,7 @@ class NetworkSettings(_Section):
         return ["joint"] * self.joint + ["order"] * self.order
 
 
-class FeatureSettings(_Section):
+class FeatureSettings(Section):
     traits: bool = True
     """Untranslated content words, crossing links and words a rule."""
     sparse: int = Field(default=0, ge=0, le=1_000_000)
@@ -175,7 +167,7 @@ class FeatureSettings(_Section):
     """Scale the sparse features to equal variance for tuning."""
 
 
-class RnnSettings(_Section):
+class RnnSettings(Section):
     enabled: bool = False
     """Train a recurrent LM, and rescore with it. Training needs the extra [neural]."""
     hidden: int = Field(default=256, ge=16, le=4096)
@@ -190,15 +182,15 @@ class RnnSettings(_Section):
     """Its weight in the interpolation with the n-gram model."""
 
 
-class RescoringSettings(_Section):
+class RescoringSettings(Section):
     nbest: int = Field(default=100, ge=2, le=10_000)
     """How many of the search's translations are rescored, where anything rescores."""
     kenlm: str | None = None
     """An ARPA or KenLM binary file to rescore with. It is copied into the model. Needs the extra [kenlm]."""
 
 
-class SearchSettings(_Section):
-    beam: int = Field(default=80, ge=1, le=100_000)
+class SearchSettings(Section):
+    beam: int = Field(default=150, ge=1, le=100_000)
     """Hypotheses kept for each number of words covered or, in a chart search, tried for each span."""
     distortion_limit: int | None = Field(default=None, ge=0, le=40)
     """The longest jump, in source words. By default it follows from the corpus's word links."""
@@ -208,7 +200,7 @@ class SearchSettings(_Section):
     """The most translations tried for a source phrase."""
 
 
-class TuneSettings(_Section):
+class TuneSettings(Section):
     rounds: int = Field(default=6, ge=0)
     """How many times the dev set is decoded and the weights refitted. With 0, `train` does not tune."""
     nbest: int = Field(default=100, ge=2)
@@ -219,7 +211,7 @@ class TuneSettings(_Section):
     """Seeds the perturbation of the starting weights."""
 
 
-class Weights(_Section):
+class Weights(Section):
     """What an untuned model uses, and tuning starts from: near what it finds for most languages."""
 
     lm: float = 0.5
@@ -250,8 +242,8 @@ class Weights(_Section):
     jump_from: float = 0.1
     jump_to: float = 0.25
     jump_size: float = 0.0
-    jump_network: float = 0.35
-    word_order: float = 1.0
+    jump_network: float = 0.5
+    word_order: float = 0.6
     joint_network: float = 0.3
     sparse: float = Field(default=1.0, ge=1, le=1)
     gaps: float = 0.0
@@ -278,7 +270,7 @@ class Weights(_Section):
     rnn: float = 0.5
 
 
-class Config(_Section):
+class Config(Section):
     """The settings of `topicmt train`: a TOML file with these tables, or `--set table.key=value`."""
 
     corpus: CorpusSettings = CorpusSettings()
@@ -300,7 +292,7 @@ class Config(_Section):
     weights: Weights = Weights()
 
 
-class RetrainSettings(_Section):
+class RetrainSettings(Section):
     """The [retrain] table. Paths may be on S3, and relative ones are taken from the file's folder."""
 
     corpus: str | list[str]
@@ -326,96 +318,3 @@ class RetrainSettings(_Section):
     """A version goes live unless its BLEU is further than this below the live one's."""
     keep: int = Field(default=KEPT_VERSIONS, ge=1)
     """How many of the newest versions that passed are kept. The live one always is."""
-
-
-def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in values.items():
-        flat |= _flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
-    return flat
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    """A file, or else the recipe of that name: in the package once installed, and in conf/ in a checkout."""
-    recipes = (
-        folder / f"{path.name.removesuffix('.toml')}.toml"
-        for folder in _RECIPE_FOLDERS
-        if path.parent == Path()
-    )
-    path = next(filter(Path.is_file, (path, *recipes)), path)
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read the config {path} as UTF-8 TOML: {error}") from error
-
-
-def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """`--set` arguments. A value is TOML, or else a bare string."""
-    values = {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--set takes KEY=VALUE, such as lm.order=4, not {assignment!r}.")
-        try:
-            values[key.strip()] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            values[key.strip()] = text
-    return values
-
-
-def chosen_settings(file: str | PathLike[str] | None, settings: dict[str, Any] | None) -> dict[str, Any]:
-    """Only what a file and `settings` name, by dotted key."""
-    return _flatten(_read_toml(Path(file)) if file else {}) | _flatten(settings or {})
-
-
-Settings = TypeVar("Settings", bound=_Section)
-
-
-def _validated(kind: type[Settings], values: dict[str, Any], table: tuple[str, ...] = ()) -> Settings:
-    try:
-        return kind.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(map(str, (*table, *first["loc"])[:2]))
-        if first["type"] == "missing":
-            raise InputError(f"The setting {key} is missing.") from None
-        raise InputError(f"The setting {key} cannot be {first['input']!r}. {first['msg']}.") from None
-
-
-def _by_table(values: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    known = [*_flatten(Config().model_dump()), *(f"retrain.{name}" for name in RetrainSettings.model_fields)]
-    tables: dict[str, dict[str, Any]] = {}
-    for key, value in values.items():
-        if key not in known:
-            nearest = difflib.get_close_matches(key, known, n=1, cutoff=0)[0]
-            raise InputError(f"There is no setting {key}. The nearest is {nearest}.")
-        table, name = key.split(".")
-        tables.setdefault(table, {})[name] = value
-    return tables
-
-
-def load_config(file: str | PathLike[str] | None = None, settings: dict[str, Any] | None = None) -> Config:
-    """The defaults, then a file, then `settings`, whose keys may be dotted. A [retrain] table is skipped."""
-    tables = _by_table(chosen_settings(file, settings))
-    return _validated(Config, {name: table for name, table in tables.items() if name != "retrain"})
-
-
-def load_retraining(file: str | PathLike[str]) -> tuple[RetrainSettings, Config]:
-    table = _by_table(chosen_settings(file, None)).get("retrain", {})
-    job, folder = _validated(RetrainSettings, table, ("retrain",)), Path(file).absolute().parent
-
-    def anchored(path: str) -> str:
-        return path if ":/" in path else str(folder / Path(path).expanduser())
-
-    paths = {
-        name: anchored(table[name]) for name in ("store", "dev", "test", "documents", "work") if name in table
-    }
-    lists = {
-        name: list(map(anchored, [each] if isinstance(each, str) else each))
-        for name, each in (("corpus", job.corpus), ("mono", job.mono))
-    }
-    config = load_config(file)
-    files = {"rescoring.kenlm": config.rescoring.kenlm, "syntax.parses": config.syntax.parses}
-    return job.model_copy(update=paths | lists), load_config(
-        file, {key: path and anchored(path) for key, path in files.items()}
-    )

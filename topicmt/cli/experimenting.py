@@ -72,7 +72,7 @@ def experiment(
 
     The experiment topics is that of Ito et al. (2008); ladder and coverage are those of Huang et al. (2013).
     """
-    from topicmt.config import parse_assignments
+    from topicmt.config_files import parse_assignments
     from topicmt.experiments.tables import as_markdown
 
     given = {"parts": parts and parts.split(","), "seeds": seeds, "word": word}

@@ -75,7 +75,7 @@ def align(
     encoding: Encoding = None,
 ) -> None:
     """Align the words of two plain files."""
-    from topicmt.config import parse_assignments
+    from topicmt.config_files import parse_assignments
 
     topicmt.align_files(
         source_file,

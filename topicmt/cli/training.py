@@ -51,7 +51,7 @@ def train(
     columns: Columns = None,
 ) -> None:
     """Train a model on a parallel corpus."""
-    from topicmt.config import parse_assignments
+    from topicmt.config_files import parse_assignments
 
     result = topicmt.train(
         corpus,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from topicmt.config import load_config
+from topicmt.config_files import load_config
 from topicmt.corpus.cleaning import IN_DEV
 from topicmt.corpus.extended_vocabulary import ExtendedVocabulary
 from topicmt.corpus.files import Locations

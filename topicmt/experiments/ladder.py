@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from topicmt.config import chosen_settings
+from topicmt.config_files import chosen_settings
 from topicmt.corpus.files import Locations
 from topicmt.experiments.systems import Systems, check_parts, experimenting
 from topicmt.experiments.tables import Scorer, Table, write_tables

@@ -7,13 +7,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from topicmt.config import chosen_settings, load_config
+from topicmt.config_files import chosen_settings, load_config
 from topicmt.corpus.cleaning import read_evaluation_set
 from topicmt.corpus.files import Locations, each_location, find_files, reading_of
 from topicmt.errors import InputError
 from topicmt.evaluate.evaluation import translate_rows
 from topicmt.fingerprint import code_fingerprint, fingerprint
-from topicmt.pipeline.plan import Inputs, other_files
+from topicmt.pipeline.inputs import Inputs, other_files
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.training import train
 from topicmt.store.attempts import check_parents

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from topicmt.config import chosen_settings
+from topicmt.config_files import chosen_settings
 from topicmt.corpus.files import Locations
 from topicmt.evaluate.significance import oracle
 from topicmt.experiments.inspection import changing_terms, describe_topics, perplexity_by_length

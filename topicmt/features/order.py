@@ -15,7 +15,7 @@ from topicmt.features.options import (
 )
 from topicmt.native.jit import Array, float32, inline, kernel
 
-REACH = 24  # words further apart are not judged
+REACH = 32  # words further apart are not judged
 JUMP_FEATURES = ("jump_from", "jump_to", "jump_size", "jump_network")
 JUMP_FEATURE_COUNT = len(JUMP_FEATURES)
 

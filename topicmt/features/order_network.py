@@ -78,7 +78,7 @@ def judge(rows: Array, encoded: Array, offsets: Array) -> Verdicts:
 def _fill_regrets(swapped: Array, regrets: Array) -> None:
     for left in range(len(regrets)):
         for distance in range(1, min(REACH + 1, len(regrets) - left)):
-            lead = (2 * swapped[left, REACH + distance] - 1) / np.sqrt(distance)
+            lead = 2 * swapped[left, REACH + distance] - 1
             regrets[left, REACH + distance] = max(lead, 0)
             regrets[left + distance, REACH - distance] = max(-lead, 0)
 

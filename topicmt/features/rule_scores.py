@@ -28,7 +28,7 @@ from topicmt.rules.table import (
     read_run,
     start_of,
 )
-from topicmt.store.arrays import load_arrays
+from topicmt.store.arrays import load_fields
 
 RULE_FEATURES = (
     "source_given_target",
@@ -61,7 +61,7 @@ class RuleStatistics(NamedTuple):
 
 
 def load_rule_statistics(folder: Path) -> RuleStatistics:
-    return RuleStatistics(*load_arrays(folder, RuleStatistics._fields))
+    return load_fields(RuleStatistics, folder)
 
 
 @inline

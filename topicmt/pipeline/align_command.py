@@ -13,7 +13,7 @@ from pyspark.sql import SparkSession
 
 from topicmt.align.links import load_links
 from topicmt.align.parameters import MAX_SENTENCE_WORDS
-from topicmt.config import load_config
+from topicmt.config_files import load_config
 from topicmt.corpus.files import CorpusFile
 from topicmt.corpus.formats.plain import check_equal_length
 from topicmt.corpus.formats.rows import Reading

@@ -12,7 +12,7 @@ from topicmt.native.grouping import offsets_of
 from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.stages import Stage
-from topicmt.store.arrays import load_arrays
+from topicmt.store.arrays import load_fields
 
 
 class LinkedCorpus(NamedTuple):
@@ -21,9 +21,7 @@ class LinkedCorpus(NamedTuple):
     classes: Stage
 
     def word_classes(self) -> list[Classes]:
-        return [
-            Classes(*load_arrays(self.classes.folder / "classes" / side, Classes._fields)) for side in SIDES
-        ]
+        return [load_fields(Classes, self.classes.folder / "classes" / side) for side in SIDES]
 
     def read(self, shards: list[int]) -> Linked:
         source, target = (concatenated([self.corpus.text(each, side) for each in shards]) for side in SIDES)

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
-from topicmt.config import load_config
+from topicmt.config_files import load_config
 from topicmt.corpus.encoding import (
     LocalText,
     encode_globally,

@@ -10,14 +10,15 @@ from topicmt.config import Config
 from topicmt.corpus.formats.rows import Reading
 from topicmt.corpus.tables import REJECTS, read_table
 from topicmt.features.names import feature_names
+from topicmt.features.order import REACH
 from topicmt.pipeline.context_models import join_context_models
 from topicmt.pipeline.dependency_model import join_dependency_model
 from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.language_model import join_language_model
 from topicmt.pipeline.reading import SIDES
-from topicmt.pipeline.stages import Stage
+from topicmt.pipeline.stages import Stage, join_parts
 from topicmt.rules.table import MOST_TARGET_SYMBOLS
-from topicmt.store.arrays import add_array, join_arrays
+from topicmt.store.arrays import add_array
 from topicmt.store.description import Description, Search
 from topicmt.store.locations import copy_file, copy_folder
 from topicmt.store.manifest import write_json
@@ -27,8 +28,8 @@ from topicmt.translate.model import CLUSTERS, MONO_VOCABULARY, POOLED, SEGMENTER
 from topicmt.translate.rescoring import FULL_LM, KENLM, RNN
 
 REJECTS_FILE, MONO_LEFT_OUT = "rejects.parquet", "mono_left_out.json"
-_SHARE_OF_JUMPS_ALLOWED = 0.9
-_DISTORTION_LIMITS = (9, 16)  # below 9, even languages of like word order lose BLEU
+_GUIDED_SHARE_OF_JUMPS, _SHARE_OF_JUMPS = 0.99, 0.9
+_DISTORTION_LIMITS = (9, REACH)  # below 9, even languages of like word order lose BLEU
 
 
 class Casing(NamedTuple):
@@ -67,9 +68,10 @@ class Built(NamedTuple):
     extras: Extras
 
 
-def distortion_limit(jump_lengths: list[int]) -> int:
-    """A limit that allows nine in ten of the jumps that the corpus's word links make."""
-    allowed = np.searchsorted(np.cumsum(jump_lengths), _SHARE_OF_JUMPS_ALLOWED * sum(jump_lengths))
+def distortion_limit(jump_lengths: list[int], is_guided: bool) -> int:
+    """A limit that allows most jumps of the word links. Only the order network makes the longest pay."""
+    share = _GUIDED_SHARE_OF_JUMPS if is_guided else _SHARE_OF_JUMPS
+    allowed = np.searchsorted(np.cumsum(jump_lengths), share * sum(jump_lengths))
     return int(np.clip(allowed, *_DISTORTION_LIMITS))
 
 
@@ -81,12 +83,8 @@ def _join_rules(rules: Stage, sections: range, out: Path) -> None:
         ("text", ("source_text", "target_text")),
     ):
         for name in names:
-            join_arrays([rules.part(kind, section) for section in sections], name, out)
-    add_array(
-        out,
-        "bounds",
-        join_arrays([rules.part("sections", section) for section in sections], "slots", out),
-    )
+            join_parts(rules.folder, kind, len(sections), name, out)
+    add_array(out, "bounds", join_parts(rules.folder, "sections", len(sections), "slots", out))
 
 
 def _package_extras(extras: Extras, pooled: Path) -> None:
@@ -110,6 +108,19 @@ def _package_extras(extras: Extras, pooled: Path) -> None:
         join_dependency_model(extras.dependency_lm, pooled / DEPENDENCY_LM)
     if extras.kenlm:
         copy_file(extras.kenlm, pooled / KENLM)
+
+
+def _search(config: Config, aligned: Stage) -> Search:
+    has_gaps = config.rules.grammar != "phrase"
+    search = config.search.model_dump() | {
+        "max_source_length": config.rules.max_length,
+        "max_target_length": MOST_TARGET_SYMBOLS if has_gaps else config.rules.max_length,
+        "max_span": config.search.max_span if has_gaps else 0,
+        "hierarchical_orientation": True,
+    }
+    if config.search.distortion_limit is None:
+        search["distortion_limit"] = distortion_limit(aligned.summary["jump_lengths"], config.networks.order)
+    return Search.model_validate(search)
 
 
 def package(built: Built, config: Config, reading: Reading, inputs: dict[str, list[str]], out: Path) -> None:
@@ -138,15 +149,11 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
         for path in sorted(corpus.folder.glob("rejects/[0-9]*")):
             rejects.write_table(read_table(path).cast(REJECTS))
 
-    has_gaps = config.rules.grammar != "phrase"
-    search = config.search.model_dump() | {
-        "max_source_length": config.rules.max_length,
-        "max_target_length": MOST_TARGET_SYMBOLS if has_gaps else config.rules.max_length,
-        "max_span": config.search.max_span if has_gaps else 0,
-        "hierarchical_orientation": True,
-    }
-    if config.search.distortion_limit is None:
-        search["distortion_limit"] = distortion_limit(built.aligned.summary["jump_lengths"])
+    _description(built, config, reading, inputs).write(out)
+
+
+def _description(built: Built, config: Config, reading: Reading, inputs: dict[str, list[str]]) -> Description:
+    corpus = built.corpus.stage
     sizes = {
         "pairs_read": corpus.summary["read"],
         "pairs": corpus.summary["pairs"],
@@ -161,14 +168,14 @@ def package(built: Built, config: Config, reading: Reading, inputs: dict[str, li
     settings["bias"]["unit"] = config.bias.unit_for(bool(mono))
     settings["rescoring"]["kenlm"] = built.extras.kenlm and built.extras.kenlm.name
     settings["syntax"]["parses"] = config.syntax.parses and Path(config.syntax.parses).name
-    Description(
+    return Description(
         source=reading.source,
         target=reading.target,
         inputs=inputs,
         config=settings,
         default_mode=config.adapt.mode,
         features={name: getattr(config.weights, name) for name in feature_names(settings, bool(mono))},
-        search=Search.model_validate(search),
+        search=_search(config, built.aligned),
         sizes=sizes,
         left_out=corpus.summary["left_out"],
-    ).write(out)
+    )

@@ -5,15 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from topicmt.config import Config, LmSettings, RuleSettings
 from topicmt.corpus.cleaning import pair_key
-from topicmt.corpus.conllu import find_parses
-from topicmt.corpus.files import CorpusFile, Locations
-from topicmt.corpus.formats.rows import Reading, Row
-from topicmt.corpus.monolingual import checked_file
-from topicmt.corpus.target_files import find_mono
+from topicmt.corpus.formats.rows import Row
 from topicmt.pipeline.alignment import align
 from topicmt.pipeline.casing import case_pairs
 from topicmt.pipeline.cluster_models import cluster_models
@@ -24,6 +19,7 @@ from topicmt.pipeline.dependency_model import dependency_lm
 from topicmt.pipeline.extraction import extract
 from topicmt.pipeline.indexing import index
 from topicmt.pipeline.ingest import Corpus, ingest
+from topicmt.pipeline.inputs import Inputs
 from topicmt.pipeline.language_model import lm
 from topicmt.pipeline.lexicon import lexicon
 from topicmt.pipeline.linked import LinkedCorpus
@@ -31,51 +27,18 @@ from topicmt.pipeline.monolingual import ingest_mono, tokenise_mono
 from topicmt.pipeline.networks import networks
 from topicmt.pipeline.packaging import Built, Casing, Extras
 from topicmt.pipeline.parsing import join_parses, parse
-from topicmt.pipeline.reading import checksums_of, splitters, tokenise
+from topicmt.pipeline.reading import splitters, tokenise
 from topicmt.pipeline.selection import select
 from topicmt.pipeline.stages import Stage, Work
 from topicmt.pipeline.target_text import TargetText
 from topicmt.pipeline.unseen import Unseen, unseen_in
-from topicmt.pipeline.whole_documents import find_documents, whole_documents
+from topicmt.pipeline.whole_documents import whole_documents
 from topicmt.pipeline.word_classes import word_classes
-from topicmt.store.locations import Location, local
 from topicmt.text.languages import checked_language
 from topicmt.text.tokenising import Splitting
 from topicmt.translate.casing import LONGEST_CASING_RULE
 
 _TRIGRAMS = LmSettings(order=3)
-
-
-class InputFiles(NamedTuple):
-    corpus: list[CorpusFile]
-    documents: list[CorpusFile]
-    mono: list[CorpusFile]
-    kenlm: list[CorpusFile]
-    parses: list[CorpusFile]
-
-
-def other_files(
-    documents: Location | None, mono: Locations | None, config: Config, reading: Reading
-) -> InputFiles:
-    """All but the corpus's."""
-    kenlm = [checked_file(local(config.rescoring.kenlm))] if config.rescoring.kenlm else []
-    whole = find_documents(documents, reading) if documents else []
-    parses = find_parses(config.syntax.parses) if config.syntax.parses else []
-    alone = ([CorpusFile((path,)) for path in paths] for paths in (kenlm, parses))
-    return InputFiles([], whole, find_mono(mono, reading), *alone)
-
-
-class Inputs:
-    def __init__(self, files: InputFiles, reading: Reading) -> None:
-        self.files, self.reading = files, reading
-        self.of = {kind: checksums_of(each) if each else {} for kind, each in files._asdict().items()}
-
-    def checksums(self) -> dict[str, list[str]]:
-        return {
-            name if kind == "corpus" else f"{kind}/{name}": checksums
-            for kind, files in self.of.items()
-            for name, checksums in files.items()
-        }
 
 
 @dataclass(frozen=True)

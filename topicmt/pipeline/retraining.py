@@ -9,14 +9,16 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from topicmt.config import Config, RetrainSettings, load_retraining
+from topicmt.config import Config, RetrainSettings
+from topicmt.config_files import load_retraining
 from topicmt.corpus.cleaning import read_evaluation_set
 from topicmt.corpus.files import CorpusFile, find_files, reading_of
 from topicmt.errors import InputError
 from topicmt.fingerprint import fingerprint
 from topicmt.pipeline.gate import judge, passes
+from topicmt.pipeline.inputs import Inputs, other_files
 from topicmt.pipeline.packaging import Built
-from topicmt.pipeline.plan import Inputs, Plan, other_files
+from topicmt.pipeline.plan import Plan
 from topicmt.pipeline.reading import checksums_of
 from topicmt.pipeline.retention import add_version
 from topicmt.pipeline.training import Training

@@ -15,7 +15,8 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from topicmt.align.lexicon import Lexicon
-from topicmt.config import KEPT_VERSIONS, Config, TuneSettings, load_config
+from topicmt.config import KEPT_VERSIONS, Config, TuneSettings
+from topicmt.config_files import load_config
 from topicmt.corpus.cleaning import HELD_OUT, IN_DEV, read_evaluation_set
 from topicmt.corpus.files import Locations, find_files, reading_of
 from topicmt.corpus.formats.rows import Reading
@@ -24,10 +25,11 @@ from topicmt.errors import InputError, SetupError
 from topicmt.pipeline.frames import as_files
 from topicmt.pipeline.held_out import hold_out
 from topicmt.pipeline.ingest import describe
+from topicmt.pipeline.inputs import InputFiles, Inputs, other_files
 from topicmt.pipeline.language_model import warn_of_fallback
 from topicmt.pipeline.packaging import REJECTS_FILE, Built, package
 from topicmt.pipeline.parsing import load_parser
-from topicmt.pipeline.plan import InputFiles, Inputs, Plan, other_files
+from topicmt.pipeline.plan import Plan
 from topicmt.pipeline.reading import splitters
 from topicmt.pipeline.segmenter import optimised_lexicon
 from topicmt.pipeline.spark import Spark

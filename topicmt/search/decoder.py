@@ -83,37 +83,35 @@ class Decoder:
             add_glue(options, scorers.grammar.glue_features)
         return options, add_own_options(given.demands, options, count, scorers.copy_orientations)
 
+    def _search_chart(
+        self, scorers: Scorers, given: Input, options: Options, rows: Array, buffers: Any
+    ) -> int:
+        assert scorers.grammar
+        joints = scorers.joints
+        has_joints = bool((joints.columns[:WORD_ORDER] != ABSENT).any()) or len(joints.order.jumps) > 0
+        models = self._weights, scorers.lm, joints, has_joints, scorers.grammar
+        chart = Chart(len(given.words), given.layout, self._limits, *models, options, buffers)
+        group_options(chart, rows)
+        return chart_search(chart)
+
+    def _search_stacks(
+        self, scorers: Scorers, given: Input, options: Options, rows: Array, buffers: Any, nbest: int
+    ) -> int:
+        models = self._weights, scorers.lm, scorers.joints
+        search = Search(len(given.words), given.layout, self._limits, nbest > 1, *models, options, buffers)
+        prepare(search, rows)
+        return beam_search(search)
+
     def decode(self, scorers: Scorers, given: Input, nbest: int = 1) -> tuple[Derivations, Options]:
         options, count = self.options_for(scorers, given)
-        words, weights, limits, joints = len(given.words), self._weights, self._limits, scorers.joints
-        buffers = self._buffers(words, len(options.records), scorers.max_target_length)
-        rows = buffers.alone.tried[
-            : shortlist(weights, scorers.lm, options, count, limits.options, buffers.alone)
-        ]
+        buffers = self._buffers(len(given.words), len(options.records), scorers.max_target_length)
+        kept = shortlist(self._weights, scorers.lm, options, count, self._limits.options, buffers.alone)
+        rows = buffers.alone.tried[:kept]
         for refine in scorers.refiners:
             refine(options, rows)
         if scorers.grammar:
-            has_joints = bool((joints.columns[:WORD_ORDER] != ABSENT).any()) or len(joints.order.jumps) > 0
-            chart = Chart(
-                words,
-                given.layout,
-                limits,
-                weights,
-                scorers.lm,
-                joints,
-                has_joints,
-                scorers.grammar,
-                options,
-                buffers,
-            )
-            group_options(chart, rows)
-            nodes, goal = buffers.items, chart_search(chart)
+            nodes, goal = buffers.items, self._search_chart(scorers, given, options, rows, buffers)
         else:
-            search = Search(
-                words, given.layout, limits, nbest > 1, weights, scorers.lm, joints, options, buffers
-            )
-            prepare(search, rows)
-            nodes, goal = buffers.nodes, beam_search(search)
-        return best_derivations(
-            Graph(nodes, buffers.arcs, goal, options, joints.columns), nbest, words
-        ), options
+            nodes, goal = buffers.nodes, self._search_stacks(scorers, given, options, rows, buffers, nbest)
+        graph = Graph(nodes, buffers.arcs, goal, options, scorers.joints.columns)
+        return best_derivations(graph, nbest, len(given.words)), options

@@ -24,7 +24,7 @@ from topicmt.lm.tallies import NO_TALLIES, tallies_of
 from topicmt.native.jit import Array, read_only
 from topicmt.search.chart_space import Grammar
 from topicmt.search.decoder import Scorers
-from topicmt.store.arrays import load_array, load_arrays
+from topicmt.store.arrays import load_array, load_fields
 from topicmt.topics.inference import Ranked
 from topicmt.topics.passages import Collection
 
@@ -50,9 +50,7 @@ class Extras:
                 pooled / COLLECTION, lexicon, config["bias"]["unit"], config["bias"]["units"]
             )
         if (pooled / CLASSES).exists():
-            classes = {
-                side: Classes(*load_arrays(pooled / CLASSES / side, Classes._fields)) for side in vocabularies
-            }
+            classes = {side: load_fields(Classes, pooled / CLASSES / side) for side in vocabularies}
             self._classes = [each.of_word for each in classes.values()]
             self.sparse_names = SparseNames(vocabularies, classes)
             if (pooled / CONTEXT).exists() or (pooled / NETWORKS).exists():

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from topicmt.config import FeatureSettings, TuneSettings, load_config
+from topicmt.config import FeatureSettings, TuneSettings
+from topicmt.config_files import load_config
 from topicmt.corpus.cleaning import read_evaluation_set
 from topicmt.corpus.files import Locations, reading_of
 from topicmt.corpus.formats.rows import Row

@@ -9,7 +9,7 @@ from topicmt.native.jit import Array, kernel
 from topicmt.native.lanes import LANES, load, spread, store
 from topicmt.tune.networks.steps import Adam, climb_each, untrained_rows
 
-_EMBEDDING_RATE = 0.1
+_EMBEDDING_RATE = 0.05
 
 
 class Gradients(NamedTuple):

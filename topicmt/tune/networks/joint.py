@@ -19,7 +19,7 @@ from topicmt.native.grouping import order_by
 from topicmt.native.jit import Array, kernel
 from topicmt.tune.networks.steps import Batch, Rows, climb, untrained_rows
 
-RATE, RIVALS = 0.08, 8
+_HIDDEN, _RATE, _RIVALS = 128, 0.06, 8
 _SLOPE_ROW = 1
 
 
@@ -64,10 +64,12 @@ def _learn(
 
 
 class JointTraining:
-    def __init__(self, source: Classes, target: Classes, hidden: int, random: np.random.Generator) -> None:
+    inputs = _HIDDEN
+
+    def __init__(self, source: Classes, target: Classes, random: np.random.Generator) -> None:
         self._source, self._target, self._firsts = source, target, joint_firsts(source, target)
-        self.inputs, self._random = hidden, random
-        self._learnt = untrained_rows(self._firsts[-1], hidden, random)
+        self._random = random
+        self._learnt = untrained_rows(self._firsts[-1], _HIDDEN, random)
         self.rows = self._learnt.rows
 
     def read(self, text: Linked) -> None:
@@ -77,7 +79,7 @@ class JointTraining:
         history[:, LAST_SOURCE] = self._source.ranks[history[:, LAST_SOURCE]]
         order, bounds = order_by(own, int(own.max()) + 1)
         words = self._target.ranks[events["outcome"]] + self._firsts[OUTPUT]
-        drawn = self._random.integers(1 << 31, size=(len(own), RIVALS)) % np.diff(bounds)[own, None]
+        drawn = self._random.integers(1 << 31, size=(len(own), _RIVALS)) % np.diff(bounds)[own, None]
         outputs = np.column_stack([words, words[order][bounds[own, None] + drawn]])
         self._offsets = text.target.offsets
         self._examples = _Examples(events["row"], history + self._firsts[:OUTPUT], outputs)
@@ -86,5 +88,5 @@ class JointTraining:
         words = slice(*self._offsets[[batch.sentences.start, batch.sentences.stop]])
         positions, inputs, outputs = (each[words] for each in self._examples)
         examples = _Examples(positions - batch.positions.start, inputs, outputs)
-        layers, errors = np.zeros((2, self.inputs), np.float32), np.zeros(1 + RIVALS, np.float32)
-        return _learn(self._learnt, RATE * pace, encoded, examples, layers, errors, slopes)
+        layers, errors = np.zeros((2, _HIDDEN), np.float32), np.zeros(1 + _RIVALS, np.float32)
+        return _learn(self._learnt, _RATE * pace, encoded, examples, layers, errors, slopes)

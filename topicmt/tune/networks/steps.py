@@ -9,7 +9,7 @@ from topicmt.features.network import add, dot
 from topicmt.native.jit import Array, float32, inline, kernel
 
 _ROW_FORGETTING, _LEAST_SQUARES, _FIRST_SPREAD = 0.999, 1e-3, 0.05
-_ADAM_RATE, _MOMENTUM, _FORGETTING = 0.003, 0.9, 0.99
+_ADAM_RATE, _MOMENTUM, _FORGETTING = 0.002, 0.9, 0.99
 
 
 class Batch(NamedTuple):

@@ -15,7 +15,7 @@ from topicmt.tune.networks.joint import JointTraining
 from topicmt.tune.networks.order import OrderTraining
 from topicmt.tune.networks.steps import Batch
 
-_PAIRS_AT_ONCE, MOST_STEP_WORDS, _FEWEST_STEPS, _WARM_UP_SHARE = 30_000, 500, 2000, 0.02
+_PAIRS_AT_ONCE, _MOST_STEP_WORDS, _FEWEST_STEPS, _WARM_UP_SHARE = 30_000, 1000, 2000, 0.02
 
 
 def _parts(text: Linked, settings: NetworkSettings, random: np.random.Generator) -> list[Array]:
@@ -47,14 +47,12 @@ def train_network(
     name: str, text: Linked, classes: list[Classes], settings: NetworkSettings
 ) -> tuple[dict[str, Array], list[float]]:
     """Its arrays, and the squared error for each position of each part, as it was before each step."""
-    random, reader, width = np.random.default_rng(0), Reader(classes[0]), settings.width
-    head = (
-        OrderTraining(random) if name == "order" else JointTraining(classes[0], classes[1], 2 * width, random)
-    )
-    body = EncoderTraining(reader, width, settings.depth, head.inputs, random)
+    random, reader = np.random.default_rng(0), Reader(classes[0])
+    head = OrderTraining(random) if name == "order" else JointTraining(classes[0], classes[1], random)
+    body = EncoderTraining(reader, settings.width, settings.depth, head.inputs, random)
     parts, lengths = _parts(text, settings, random), text.source.lengths() + 1
     total, read, errors = sum(int(lengths[rows].sum()) for rows in parts), 0, []
-    step_words = min(1 + total // _FEWEST_STEPS, MOST_STEP_WORDS)
+    step_words = min(1 + total // _FEWEST_STEPS, _MOST_STEP_WORDS)
     for rows in parts:
         part, error = text.select(rows), 0.0
         head.read(part)
