@@ -38,6 +38,7 @@ def trained(spark, tmp_path_factory):
             "corpus.shard_pairs": 500,
             "topics.clusters": 2,
             "tune.rounds": 4,
+            "context.bigram": True,
             "features.sparse": 50_000,
         },
     }

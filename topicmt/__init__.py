@@ -1,13 +1,14 @@
 """Topic-adaptive statistical machine translation: trained on Spark, decoded locally.
 
 A function's keywords mean what its command's options do. `settings` is --set, as a dict; `spark` is a session
-to run on, and is left running. Bad input raises `InputError`. Progress goes to the logger "topicmt".
+to run on, and is left running. Bad input raises `InputError`, and a missing Java or extra `SetupError`.
+Progress goes to the logger "topicmt".
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from topicmt.errors import InputError
+from topicmt.errors import InputError, SetupError
 
 if TYPE_CHECKING:
     from topicmt.documents.translating import translate_file
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError",
+    "SetupError",
     "Translator",
     "align_files",
     "build_lm",

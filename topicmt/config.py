@@ -125,7 +125,7 @@ class BiasSettings(Section):
 class ContextSettings(Section):
     lexical: bool = True
     """A model of each source word's translation, given the words around it."""
-    bigram: bool = True
+    bigram: bool = False
     """A model of each target word, given the one before and the source words of both."""
     distortion: bool = True
     """Models of each jump, given the source words that it leaves and those that it reaches."""
@@ -190,8 +190,9 @@ class RescoringSettings(Section):
 
 
 class SearchSettings(Section):
-    beam: int = Field(default=150, ge=1, le=100_000)
-    """Hypotheses kept for each number of words covered or, in a chart search, tried for each span."""
+    beam: int | None = Field(default=None, ge=1, le=100_000)
+    """Hypotheses kept for each number of words covered or, in a chart search, tried for each span.
+    By default five for each word of the distortion limit, and at least 60."""
     distortion_limit: int | None = Field(default=None, ge=0, le=40)
     """The longest jump, in source words. By default it follows from the corpus's word links."""
     max_span: int = Field(default=20, ge=7, le=_LONGEST_SPAN)
@@ -214,37 +215,37 @@ class TuneSettings(Section):
 class Weights(Section):
     """What an untuned model uses, and tuning starts from: near what it finds for most languages."""
 
-    lm: float = 0.5
-    distortion: float = 0.0
-    backward_monotone: float = 0.45
-    backward_swap: float = 0.3
-    backward_discontinuous: float = 0.45
-    forward_monotone: float = 0.5
-    forward_swap: float = 0.45
-    forward_discontinuous: float = 0.6
-    words: float = 0.7
-    phrases: float = 0.4
+    lm: float = 0.42
+    distortion: float = -0.03
+    backward_monotone: float = 0.55
+    backward_swap: float = 0.15
+    backward_discontinuous: float = 0.2
+    forward_monotone: float = 0.35
+    forward_swap: float = 0.35
+    forward_discontinuous: float = 0.55
+    words: float = 0.65
+    phrases: float = 0.2
     copied: float = 0.0
-    source_given_target: float = 0.18
-    source_lexical: float = 0.07
-    target_given_source: float = 0.35
-    target_lexical: float = 0.08
+    source_given_target: float = 0.14
+    source_lexical: float = 0.06
+    target_given_source: float = 0.34
+    target_lexical: float = 0.11
     seen_once: float = 0.0
     seen_twice: float = 0.0
     unlinked_source: float = 0.0
-    unlinked_target: float = -0.1
+    unlinked_target: float = -0.35
     parallel_lm: float = 0.1
     untranslated_content: float = 0.0
     crossing: float = 0.0
     words_per_rule: float = 0.0
-    context_lexical: float = 0.5
+    context_lexical: float = 0.55
     context_bigram: float = 0.1
-    jump_from: float = 0.1
-    jump_to: float = 0.25
-    jump_size: float = 0.0
-    jump_network: float = 0.5
-    word_order: float = 0.6
-    joint_network: float = 0.3
+    jump_from: float = 0.05
+    jump_to: float = 0.22
+    jump_size: float = -0.05
+    jump_network: float = 0.52
+    word_order: float = 0.5
+    joint_network: float = 0.38
     sparse: float = Field(default=1.0, ge=1, le=1)
     gaps: float = 0.0
     crossing_gaps: float = 0.0
@@ -256,13 +257,13 @@ class Weights(Section):
     dependency_lm: float = 0.1
     label_mismatch: float = -0.2
     bias_lm: float = 0.1
-    topic_rule: float = 0.2
-    topic_seen: float = 0.0
-    topic_lexical: float = 0.6
-    topic_lm: float = 0.12
-    neighbour_lm: float = 0.12
+    topic_rule: float = 0.25
+    topic_seen: float = 0.05
+    topic_lexical: float = 0.8
+    topic_lm: float = 0.1
+    neighbour_lm: float = 0.15
     neighbour_bigrams: float = 0.8
-    neighbour_trigrams: float = 0.6
+    neighbour_trigrams: float = 0.9
     rescored_lm: float = 0.0
     rescored_words: float = 0.0
     full_lm: float = 0.5

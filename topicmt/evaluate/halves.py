@@ -48,7 +48,10 @@ def split_by_ter(
     encoding: str | None = None,
     columns: str | Sequence[str] | None = None,
 ) -> list[Half]:
-    """Write tune.parquet and test.parquet in `out`. A pair without a doc_id is a document of its own."""
+    """Halve a dev set by document into tune.parquet and test.parquet in `out`, of equal TER.
+
+    A pair without a doc_id is a document of its own.
+    """
     translator, out = Translator.load(model), local(out)
     source, target = translator.model.source, translator.model.target
     rows = read_evaluation_set(dev, reading_of(source, target, encoding, columns))

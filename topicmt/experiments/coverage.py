@@ -48,7 +48,10 @@ def _table(shares: dict[str, Array]) -> Table:
 
 
 def experiment_coverage(corpus: Locations, **options: Any) -> dict[str, Table]:
-    """Return the tables, which are also written to the folder `out`. `options` are as for the ladder."""
+    """The share of the dev set's n-grams that training has, as tables, also written to the folder `out`.
+
+    `options` are as for the ladder.
+    """
     with experimenting(corpus, **options) as systems:
         config, spark = load_config(settings=systems.chosen | _AS_WRITTEN), systems.spark
         with working_in(systems.work, systems.out / "tables.md", spark) as work:

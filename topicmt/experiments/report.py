@@ -145,7 +145,7 @@ def _body(model: Model) -> list[Element]:
 
 
 def write_report(model: Location, *, out: Location) -> Path:
-    """Write the page to `out`, and return that path."""
+    """Write an HTML page on a model's clusters to `out`, and return that path."""
     opened, out = with_clusters(model), local(out)
     check_output_file(out, [opened.folder / name for name in ("manifest.json", *opened.manifest["files"])])
     title = f"topicmt model {opened.folder.resolve().name}: {opened.source} to {opened.target}"

@@ -37,6 +37,9 @@ class Inputs:
         self.files, self.reading = files, reading
         self.of = {kind: checksums_of(each) if each else {} for kind, each in files._asdict().items()}
 
+    def size(self) -> int:
+        return sum(file.size() for files in self.files for file in files)
+
     def checksums(self) -> dict[str, list[str]]:
         return {
             name if kind == "corpus" else f"{kind}/{name}": checksums

@@ -28,7 +28,7 @@ from topicmt.translate.model import CLUSTERS, MONO_VOCABULARY, POOLED, SEGMENTER
 from topicmt.translate.rescoring import FULL_LM, KENLM, RNN
 
 REJECTS_FILE, MONO_LEFT_OUT = "rejects.parquet", "mono_left_out.json"
-_GUIDED_SHARE_OF_JUMPS, _SHARE_OF_JUMPS = 0.99, 0.9
+_GUIDED_SHARE_OF_JUMPS, _SHARE_OF_JUMPS, _BEAM_PER_JUMP, _LEAST_BEAM = 0.99, 0.9, 5, 60
 _DISTORTION_LIMITS = (9, REACH)  # below 9, even languages of like word order lose BLEU
 
 
@@ -120,6 +120,7 @@ def _search(config: Config, aligned: Stage) -> Search:
     }
     if config.search.distortion_limit is None:
         search["distortion_limit"] = distortion_limit(aligned.summary["jump_lengths"], config.networks.order)
+    search["beam"] = search["beam"] or max(_BEAM_PER_JUMP * search["distortion_limit"], _LEAST_BEAM)
     return Search.model_validate(search)
 
 

@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 
 _OLDEST_JAVA = 17
 _INSTALL_JAVA = "Install one, for example with: sudo apt-get install default-jre-headless"
-_SHARDS_THAT_FIT = 4
+_SHARDS_THAT_FIT, _MOST_BYTES_WITHOUT_JVM = 4, 2_000_000
 _FAN_IN = 8  # the most results that the driver, or a task, adds up
 _LOOPBACK = "127.0.0.1"
 _LOCAL_SETTINGS = {
@@ -81,11 +81,17 @@ class Spark:
         self._is_ours = self._context is None
         self._master, self._starting = master, threading.Lock()
         self.must_see: Path | None = None  # a folder that tasks need, to check that they have it
-        self._runs_lone_tasks = optional and master is None and self._is_ours and not _is_submitted()
+        self._is_asked_for = master is not None or not self._is_ours or _is_submitted()
+        self._most_tasks_here = 1 if optional and not self._is_asked_for else 0
         if self._is_ours and not _is_submitted():
             self._master = master or "local[*]"
             if not optional:
                 find_java()  # to fail before any work
+
+    def expect(self, input_bytes: int) -> None:
+        """Unless Spark was asked for, a run that would be over before a JVM had started runs here."""
+        if not self._is_asked_for:
+            self._most_tasks_here = sys.maxsize if input_bytes <= _MOST_BYTES_WITHOUT_JVM else 0
 
     @property
     def master(self) -> str | None:
@@ -132,7 +138,7 @@ class Spark:
 
     def map(self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any) -> list[Result]:
         """function(*arguments, item) for each item, as one job with a task for each."""
-        if len(items) <= self._runs_lone_tasks:
+        if len(items) <= self._most_tasks_here:
             return [function(*arguments, item) for item in items]
         return self._collect(
             lambda context, task: context.parallelize(items, len(items)).map(task),
@@ -155,8 +161,11 @@ class Spark:
 
     def sum(self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any) -> Result:
         """Like `map`, with the results added in an order that depends only on their number."""
-        if len(items) <= _FAN_IN:
-            return reduce(add, self.map(function, items, *arguments))
+        if len(items) <= max(_FAN_IN, self._most_tasks_here):
+            sums = self.map(function, items, *arguments)
+            while len(sums) > 1:
+                sums = [reduce(add, sums[first : first + _FAN_IN]) for first in range(0, len(sums), _FAN_IN)]
+            return sums[0]
 
         def tree(context: SparkContext, task: Callable[..., Any]) -> Any:
             count = len(items)

@@ -94,6 +94,7 @@ class Training:
             if not isinstance(corpus, Inputs):
                 files = find_files(held.enter_context(as_files(corpus, run)), self._reading)
                 corpus = Inputs(others._replace(corpus=files), self._reading)
+            tasks.expect(corpus.size())
             plan = Plan(run, corpus, self._config, self._dev or (), IN_DEV)
             if self._dev is None and self._holds_out:
                 plan = replace(
@@ -209,9 +210,9 @@ def train(
 ) -> Path:
     """Train a model, publish it at `out`, and return that path. On S3, `out` becomes a store of versions.
 
-    `settings` override the `config` file, by keys such as "lm.order". With `until`, one of STAGES, only that
-    stage and those it needs are run, and its folder within `work` is returned. The documents of `test`, like
-    those of `dev`, are kept out of `mono` and of what the bias LM retrieves from.
+    `settings` override the `config` file, by keys such as "lm.order". With `until`, such as "align", only
+    that stage and those it needs are run, and its folder within `work` is returned. The documents of `test`,
+    like those of `dev`, are kept out of `mono` and of what the bias LM retrieves from.
     """
     out, chosen = resolved(out), load_config(config, settings)
     reading = reading_of(source, target, encoding, columns)

@@ -10,7 +10,7 @@ from topicmt.pipeline.reading import SIDES
 from topicmt.pipeline.spark import Spark
 from topicmt.store.arrays import save_arrays
 
-_CLASSES, _SAMPLED_SHARDS = 64, 2
+_CLASSES, _SAMPLED_SHARDS, _SHARDS_OF_WORDS = 64, 2, 8
 
 
 def sampled_shards(corpus: Corpus, most: int = _SAMPLED_SHARDS) -> list[int]:
@@ -19,7 +19,7 @@ def sampled_shards(corpus: Corpus, most: int = _SAMPLED_SHARDS) -> list[int]:
 
 
 def _induce(folder: Path, corpus: Corpus, side: str) -> None:
-    text = concatenated([corpus.text(shard, side) for shard in sampled_shards(corpus)])
+    text = concatenated([corpus.text(shard, side) for shard in sampled_shards(corpus, _SHARDS_OF_WORDS)])
     save_arrays(folder / "classes" / side, **induce_classes(text, len(corpus.vocabulary(side)), _CLASSES))
 
 

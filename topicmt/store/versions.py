@@ -110,6 +110,7 @@ class Store:
 
 
 def list_models(store: Location) -> list[Version]:
+    """A record for each version of a store, which says whether it is the live one."""
     opened = Store.existing(store)
     return [each | {"live": each["version"] == opened.live} for each in opened.versions]
 

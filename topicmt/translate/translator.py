@@ -104,8 +104,9 @@ class Translator:
         glossary: Terms | None = None,
         encoding: str | None = None,
     ) -> "Translator":
-        """`beam` trades speed for quality. `threads` defaults to the number of cores.
+        """Open a model, or a store's live version.
 
+        `beam` trades speed for quality. `threads` defaults to the number of cores.
         `glossary` holds terms to force: a file, in `encoding` if that is not UTF-8, or a mapping.
         """
         return cls(Model(path), adapt=adapt, beam=beam, threads=threads, glossary=glossary, encoding=encoding)

@@ -41,7 +41,7 @@ def _through(given: Array, matrix: Array, slopes: Array, gradient: Array) -> Arr
     width = given.shape[1]
     np.matmul(given.T, slopes, out=gradient[:width])
     if len(matrix) > width:
-        gradient[width] = np.ones(len(slopes), np.float32) @ slopes
+        gradient[width] = slopes.sum(axis=0)
     return slopes @ matrix[:width].T
 
 
