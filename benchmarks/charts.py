@@ -22,7 +22,7 @@ from topicmt.text.escaping import escape
 # Only the features that Moses has.
 PLAIN = (
     *("text.sharing=false", "features.traits=false"),
-    *(f"context.{name}=false" for name in ("lexical", "bigram", "distortion")),
+    *(f"context.{name}=false" for name in ("lexical", "distortion")),
     *(f"networks.{name}=false" for name in ("order", "joint")),
 )
 EXTRACTION_TARGET, SEARCH_TARGET, TIMED_OUT = 10, 2, 124

@@ -1,4 +1,4 @@
-"""Run topicmt beside Moses, KenLM, fast_align and eflomal, and print each ratio beside its target.
+"""Run the recipe `fast` beside Moses, KenLM, fast_align and eflomal, and print each ratio beside its target.
 
 Peers are found through MOSES, FAST_ALIGN and EFLOMAL, or the PATH. Their results are kept in the work
 folder and reused; delete its `peers` folder to measure them again. Run it on a quiet machine.
@@ -66,9 +66,8 @@ class Comparison:
 
     def _train(self, *options: object) -> Cost:
         corpus = self.corpus / "train.parquet", "--dev", self.corpus / "dev.parquet"
-        return topicmt(
-            "train", *corpus, "--source", self.peers.source, "--target", "en", "--no-tune", *options
-        )
+        languages = "--source", self.peers.source, "--target", "en"
+        return topicmt("train", *corpus, *languages, "--config", "fast", "--no-tune", *options)
 
     @cached_property
     def trained(self) -> Cost:
@@ -175,7 +174,7 @@ class Comparison:
         )
 
     def pipeline(self) -> None:
-        show_ratio("Raw parquet to untuned model", theirs=self.peers.untuned(), ours=self.trained, target=5)
+        show_ratio("Raw parquet to untuned model", theirs=self.peers.untuned(), ours=self.trained, target=8)
 
     def tune(self) -> None:
         theirs, _ = self.peers.tune(), self.trained

@@ -45,14 +45,14 @@ class Run:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.data, self.work = arguments.corpus.absolute(), arguments.work.absolute()
         self.languages, self.cluster = (arguments.source, arguments.target), Cluster(self.work / "cluster")
-        self._on_two_workers = 0.0
+        self.recipe, self._on_two_workers = arguments.config, 0.0
 
     def _train(self, corpus: Path, workers: int, watches_disk: bool = False) -> float:
         """Untuned, from an empty work folder. Prints each stage's peak memory and the bytes that it wrote."""
         stages, model, log = self.work / "stages", self.work / "model", self.work / "log"
         command = [SPARK_HOME / "bin/spark-submit", "--master", self.cluster.start(workers), *_SETTINGS]
         command += ["jobs/train.py", corpus, "--source", self.languages[0], "--target", self.languages[1]]
-        command += ["--no-tune", "--out", model, "--work", stages]
+        command += ["--no-tune", "--out", model, "--work", stages, "--config", self.recipe]
         daemons = [int(path.read_text()) for path in self.cluster.folder.glob("worker-*/pid")]
         peaks, sizes, disk, samples = defaultdict(lambda: [0, 0]), {}, 0, 0
         try:
@@ -119,9 +119,8 @@ class Run:
         config = self.work / "retrain" / f"{store}.toml"
         job = {"corpus": "corpus", "dev": str(self.data / "dev.parquet"), "store": store}
         job |= {"source": self.languages[0], "target": self.languages[1]}
-        config.write_text(
-            "[retrain]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in job.items())
-        )
+        table = "".join(f"{key} = {json.dumps(value)}\n" for key, value in job.items())
+        config.write_text(f"[retrain]\n{table}\n{Path(f'conf/{self.recipe}.toml').read_text()}")
         cost = measure(*TOPICMT, "retrain", "--config", config)
         record = json.loads(cost.output)
         record.get("drift", {}).pop("clusters", None)
@@ -154,6 +153,7 @@ if __name__ == "__main__":
     parser.add_argument("corpus", type=Path, help="a folder with train, dev and test.parquet")
     parser.add_argument("--source", required=True)
     parser.add_argument("--target", default="en")
+    parser.add_argument("--config", default="fast", help="a recipe")
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
     given = parser.parse_args()

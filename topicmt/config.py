@@ -216,7 +216,7 @@ class Weights(Section):
     """What an untuned model uses, and tuning starts from: near what it finds for most languages."""
 
     lm: float = 0.42
-    distortion: float = -0.03
+    distortion: float = 0.0
     backward_monotone: float = 0.55
     backward_swap: float = 0.15
     backward_discontinuous: float = 0.2

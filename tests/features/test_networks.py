@@ -13,7 +13,7 @@ from topicmt.tune.networks.encoder import EncoderTraining, Gradients, propagate
 
 def small_encoder():
     random = np.random.default_rng(0)
-    encoder = EncoderTraining(SimpleNamespace(rows=9), 16, 2, 8, random).encoder
+    encoder = EncoderTraining(SimpleNamespace(rows=9), 16, 2, 16, random).encoder
     return encoder, Inputs(random.integers(1, 9, (12, 2), np.int32), np.array([0, 5, 12]))
 
 

@@ -66,7 +66,10 @@ Mono = Annotated[
     list[str] | None,
     Option(metavar="PATH", help="Target-language text, for the language models. May be repeated."),
 ]
-Master = Annotated[str | None, Option(metavar="URL", help="The Spark master. By default local[*].")]
+Master = Annotated[
+    str | None,
+    Option(metavar="URL", help="The Spark master. By default local[*], or no JVM at all for a small input."),
+]
 WorkFolder = Annotated[
     Path | None, Option(metavar="DIR", help="Keep each stage's output here, for later runs to reuse.")
 ]

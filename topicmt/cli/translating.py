@@ -61,7 +61,9 @@ def translate(
     # Lists of translations are tab-separated already.
     is_file = bool(columns) or not is_plain(text, None if nbest and format_of(out) == "TSV" else out)
     if is_file and (nbest is not None or as_json or tokenized):
-        raise topicmt.InputError("--nbest, --json and --tokenized are only for plain lines, in and out.")
+        raise topicmt.InputError(
+            "--nbest, --json and --tokenized are only for plain lines, in and out. Give a segment as a line."
+        )
     if out and not is_standard(out):
         check_output_file(out, [glossary])
     translator = topicmt.Translator.load(model, adapt=adapt, beam=beam, threads=threads, glossary=glossary)

@@ -83,24 +83,36 @@ def _carry(proposals: Array, offsets: Array, means: Array) -> None:
                 mean = mean + (gate + 1) * 0.5 * (value - mean)
 
 
-def _affine(given: Array, matrix: Array) -> Array:
-    out = given @ matrix[:-1]
-    out += matrix[-1]
+@kernel
+def _multiply(given: Array, matrix: Array, out: Array) -> None:
+    width = matrix.shape[1]
+    for position in range(len(given)):
+        for column in range(0, width, 2 * LANES):
+            low = high = spread(0)
+            for row in range(len(matrix)):
+                low = low + load(matrix, row * width + column) * given[position, row]
+                high = high + load(matrix, row * width + column + LANES) * given[position, row]
+            store(out, position * width + column, low)
+            store(out, position * width + column + LANES, high)
+
+
+def _product(given: Array, matrix: Array) -> Array:
+    """For translating, where BLAS would set threads of its own against ours."""
+    out = np.empty((len(given), matrix.shape[1]), np.float32)
+    _multiply(given, matrix, out)
     return out
 
 
 def encode(encoder: Encoder, inputs: Inputs, layers: list[Layer] | None = None) -> tuple[Array, Array]:
     """The output, and the last layer's vectors. Training collects `layers`."""
-    width = encoder.embeddings.shape[1]
+    width, times = encoder.embeddings.shape[1], _product if layers is None else np.matmul
     vectors = np.empty((len(inputs.rows), width), np.float32)
     _embed(encoder.embeddings, inputs.rows, vectors)
     for proposing, merging in zip(encoder.proposing, encoder.merging, strict=True):
-        proposals, means = _affine(vectors, proposing), np.empty_like(vectors)
-        _carry(np.tanh(proposals, out=proposals), inputs.offsets, means)
-        added = _affine(means, merging[width:])
-        added += vectors @ merging[:width]
-        np.maximum(added, 0, out=added)
+        proposals, means = np.tanh(times(vectors, proposing[:-1]) + proposing[-1]), np.empty_like(vectors)
+        _carry(proposals, inputs.offsets, means)
+        added = np.maximum(times(vectors, merging[:width]) + times(means, merging[width:-1]) + merging[-1], 0)
         if layers is not None:
             layers.append(Layer(vectors, proposals, means, added))
         vectors = vectors + added
-    return _affine(vectors, encoder.output), vectors
+    return times(vectors, encoder.output[:-1]) + encoder.output[-1], vectors

@@ -10,7 +10,7 @@ import numpy as np
 
 from topicmt.features.network import sigmoid
 from topicmt.features.order import REACH
-from topicmt.native.jit import Array, inline, kernel
+from topicmt.native.jit import Array, float32, inline, kernel
 from topicmt.native.lanes import LANES, load, spread, total, where_positive
 
 HIDDEN = 64
@@ -19,7 +19,7 @@ OUTPUTS = 3
 ROWS = OUTPUTS + REACH  # the outputs', then one for each distance
 _USUAL_LOG_PROBABILITY = -1.5  # of a real jump; taken off, so that jumps still to come are not thought free
 
-_LEAST_PROBABILITY = 1e-4
+_LEAST_PROBABILITY, _PRIOR_PER_WORD, _PRIOR_REACH = 1e-4, 0.5, 6
 
 
 class Verdicts(NamedTuple):
@@ -50,7 +50,9 @@ def _judge_pair(rows: Array, encoded: Array, left: int, right: int) -> tuple[flo
         swapped = swapped + hidden * load(rows, _SWAPPED * HIDDEN + at)
         forward = forward + hidden * load(rows, _RIGHT_FOLLOWS * HIDDEN + at)
         backward = backward + hidden * load(rows, _LEFT_FOLLOWS * HIDDEN + at)
-    return sigmoid(total(swapped)), total(forward), total(backward)
+    # Until it has learnt better, it keeps the source's order.
+    far = float32(_PRIOR_PER_WORD * min(right - left, _PRIOR_REACH))
+    return sigmoid(total(swapped) - 1), total(forward) - far, total(backward) - far - 1
 
 
 @kernel

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from topicmt.config import SearchSettings
 from topicmt.corpus.encoding import ranked
 from topicmt.corpus.sentences import FIRST_WORD, Sentences, concatenated, sequence_keys
 from topicmt.corpus.vocabulary import Vocabulary
@@ -32,6 +31,7 @@ from topicmt.text.languages import checked_language
 from topicmt.translate.model import POOLED
 
 log = logging.getLogger(__name__)
+_BEAM = 80  # finds better scores than Moses does at 400 pops
 _LOWEST_SCORE = -100  # Moses's floor on a log probability
 _MAX_SOURCE_LENGTH, _MAX_TARGET_LENGTH = 20, 255  # the first is Moses's own default
 
@@ -182,7 +182,7 @@ def import_model(moses_ini: Location, *, out: Location, source: str = "src", tar
             features=system.weights,
             imported=True,
             search=Search(
-                beam=SearchSettings().beam,
+                beam=_BEAM,
                 distortion_limit=system.distortion_limit,
                 options=system.table_limit,
                 max_source_length=rules.sources.lengths()[rows].max(),

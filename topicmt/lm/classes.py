@@ -9,7 +9,7 @@ from topicmt.corpus.sentences import END, START, UNKNOWN, Sentences
 from topicmt.native.jit import Array, inline, kernel
 
 _RARE, _BOUNDARY, _FIRST_FREE = 0, 1, 2  # classes, and ranks
-_MOST_WORDS, _FEWEST_USES, _PASSES = 40_000, 3, 6
+_MOST_WORDS, _FEWEST_USES, _PASSES = 20_000, 3, 6
 _X_LOG_X = np.arange(1 << 14) * np.log(np.arange(1 << 14).clip(1))
 
 

@@ -6,6 +6,7 @@ arrays carry no reference counts, and a NamedTuple of arrays is free to pass dow
 
 import atexit
 import contextlib
+import logging
 import os
 import shutil
 import tempfile
@@ -54,6 +55,12 @@ def cache_folder() -> Path:
     return folder
 
 
+@cache
+def _explain_the_wait() -> None:
+    if os.isatty(2):
+        logging.getLogger(__name__).info("Compiling for this machine, once. It can take a minute.")
+
+
 class _KernelCache(FunctionCache):
     """Numba's cache, keyed on imported code too, which treats a damaged entry as a missing one."""
 
@@ -68,11 +75,14 @@ class _KernelCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             # The public method first registers every implementation that compiling needs: 0.4 s.
-            return self._load_overload(signature, context)
+            compiled = self._load_overload(signature, context)
         except Exception:  # unpickling damaged bytes can raise anything
             with contextlib.suppress(OSError):
                 self.flush()
-            return None
+            compiled = None
+        if compiled is None:
+            _explain_the_wait()
+        return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError):

@@ -116,5 +116,6 @@ def join_language_model(folder: Path, sections: int, out: Path) -> None:
 def warn_of_fallback(estimated: Stage) -> None:
     if orders := estimated.summary["fallback_orders"]:
         log.warning(
-            f"Too little text to estimate the discounts of n-gram orders {orders}: used fallback discounts."
+            f"Too little text to estimate the discounts of n-gram orders {', '.join(map(str, orders))}: "
+            "used fallback discounts."
         )

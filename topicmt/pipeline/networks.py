@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from topicmt.config import NetworkSettings
 from topicmt.pipeline.linked import LinkedCorpus
 from topicmt.pipeline.spark import Spark
@@ -15,7 +17,8 @@ _MOST_SHARDS = 20
 
 def _train(folder: Path, linked: LinkedCorpus, settings: NetworkSettings, name: str) -> list[float]:
     text = linked.read(sampled_shards(linked.corpus, _MOST_SHARDS))
-    arrays, errors = train_network(name, text, linked.word_classes(), settings)
+    with threadpool_limits(1, "blas"):  # more threads only spin, and change the last digits
+        arrays, errors = train_network(name, text, linked.word_classes(), settings)
     save_arrays(folder / "networks" / name, **arrays)
     return errors
 

@@ -100,7 +100,7 @@ class Training:
                 plan = replace(
                     plan, dev=hold_out(plan.tokenise(), self._config.tune.held_out_pairs), reason=HELD_OUT
                 )
-                if not plan.dev:
+                if not plan.dev and plan.corpus.shards:  # an empty corpus is refused first
                     log.warning(
                         "Too few different pairs to hold some out: the model is not tuned. Give --dev."
                     )

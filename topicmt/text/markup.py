@@ -88,6 +88,11 @@ def tags_in(text: str) -> list[str]:
     return [tag.text for tag in _tags(text)]
 
 
+def is_break(tag: str) -> bool:
+    """Whether it ends a line or a block, as <br/> does."""
+    return any(each.is_block for each in _tags(tag))
+
+
 def _is_formula(run: re.Match[str]) -> bool:
     """H<sub>2</sub>O and 10<sup>3</sup> are copied whole: without their tags they would be other tokens."""
     parts = list(filter(None, _TAG.sub(" ", run[0]).split(" ")))

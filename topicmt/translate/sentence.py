@@ -16,6 +16,7 @@ from topicmt.text.boundaries import Span, bracket_code, bracketed, clause_ends
 from topicmt.text.casing import first_word, true_case
 from topicmt.text.escaping import escape
 from topicmt.text.languages import UNSPACED
+from topicmt.text.markup import is_break
 from topicmt.text.normalising import narrow_punctuation
 from topicmt.text.numerals import (
     CONTEXT_CHARACTERS,
@@ -156,6 +157,8 @@ class Sentence:
             zones += [(*span, True) for span in bracketed(self.tokens)]
             ordered = [at for at, text in enumerate(self.own[: len(self.tokens)]) if is_ordered(text)]
             walls = [*clause_ends(self.tokens), *ordered[1:]]
+            breaks = [at + side for at, tag in marks.tags if is_break(tag) for side in (0, 1)]
+            walls += [at for at in breaks if 0 < at < len(self.tokens)]
         cuts = {at for term in self.terms for at in range(term.start + 1, term.end)}
         zones = [zone for zone in zones if cuts.isdisjoint(zone[:2])]
         return layout_of(len(self.tokens), zones, set(walls) - cuts)
