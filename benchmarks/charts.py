@@ -21,7 +21,7 @@ from topicmt.text.escaping import escape
 
 # Only the features that Moses has.
 PLAIN = (
-    *("text.sharing=false", "features.traits=false"),
+    *("text.sharing=false", "features.traits=false", "features.glosses=false"),
     *(f"context.{name}=false" for name in ("lexical", "distortion")),
     *(f"networks.{name}=false" for name in ("order", "joint")),
 )

@@ -159,6 +159,9 @@ class NetworkSettings(Section):
 class FeatureSettings(Section):
     traits: bool = True
     """Untranslated content words, crossing links and words a rule."""
+    glosses: bool = True
+    """A rule that breaks off within brackets of its own goes on to their end, as the corpus does.
+    Not in a dependency grammar."""
     sparse: int = Field(default=0, ge=0, le=1_000_000)
     """The most sparse features that tuning weighs, such as 50000: those commonest in its n-best lists."""
     sparse_top: int = Field(default=0, ge=0)
@@ -238,6 +241,8 @@ class Weights(Section):
     untranslated_content: float = 0.0
     crossing: float = 0.0
     words_per_rule: float = 0.0
+    gloss_words: float = -0.8
+    stray_brackets: float = -2.0
     context_lexical: float = 0.55
     context_bigram: float = 0.1
     jump_from: float = 0.05

@@ -122,7 +122,9 @@ def test_what_cannot_be_honoured_is_refused_by_name(tmp_path, changes, message):
 
 def test_an_exported_system_imports_to_the_same_translations_and_scores(trained, tmp_path):
     switches = ("context.lexical", "context.bigram", "context.distortion", "networks.order", "networks.joint")
-    settings = dict.fromkeys((*switches, "features.traits"), False) | {"features.sparse": 0}
+    settings = dict.fromkeys((*switches, "features.traits", "features.glosses"), False) | {
+        "features.sparse": 0
+    }
     plain = trained.variant(tmp_path / "plain", settings, mono=None)
     translator = topicmt.Translator.load(plain, adapt="none")
     ini = topicmt.export_model(plain, format="moses", out=tmp_path / "a folder")[0]

@@ -11,6 +11,7 @@ import topicmt
 from examples.cluster import SPARK_HOME, spark_environment
 from tests import toy
 from topicmt.store.description import Manifest
+from topicmt.store.manifest import read_json
 
 JOBS = Path(__file__).parents[2] / "jobs"
 
@@ -146,3 +147,12 @@ def test_bad_input_in_a_task_comes_back_as_a_message(spark, tmp_path, content, m
     with pytest.raises(topicmt.InputError, match=message):
         topicmt.train(tmp_path / "bad.tsv", source="ru", target="en", out=tmp_path / "model")
     assert not (tmp_path / "model").exists()
+
+
+def test_a_small_corpus_needs_no_jvm_and_gives_the_bytes_that_spark_does(spark, command, tmp_path):
+    corpus, settings = toy.write_tsv(tmp_path / "train.tsv", toy.pairs(10)), {"corpus.shard_pairs": 10}
+    topicmt.train(corpus, source="ru", target="en", out=tmp_path / "spark", tune=False, settings=settings)
+    options = "--source", "ru", "--target", "en", "--no-tune", "--set", "corpus.shard_pairs=10"
+    assert command("train", corpus, *options, "--out", tmp_path / "alone").returncode == 0
+    assert read_json(tmp_path / "alone/run.json")["master"] is None
+    assert read_json(tmp_path / "alone/manifest.json") == read_json(tmp_path / "spark/manifest.json")

@@ -163,3 +163,9 @@ def test_a_month_is_named_and_an_optimised_segmenter_travels_with_the_model(spar
     assert translator.translate("轴承（3）5月安装") == "Bearing (3) fitted in May"
     assert caplog.text.count("segmenter:") >= 2
     assert translator.model.split_source("发动机轴承") == ["发", "动", "机", "轴承"]
+
+
+def test_no_word_crosses_a_line_break_tag(translator):
+    before, after = translator.translate("Повар хлеб<br/>режет.").split("<br/>")
+    assert "bread" in before
+    assert "cuts" in after

@@ -43,7 +43,7 @@ _WITHOUT_MODELS = {
     _MONO: False,
     "bias.unit": "none",
     **dict.fromkeys(("context.lexical", "context.bigram", "context.distortion", "features.traits"), False),
-    **dict.fromkeys(("networks.order", "networks.joint"), False),
+    **dict.fromkeys(("networks.order", "networks.joint", "features.glosses"), False),
     "features.sparse": 0,
     "rnn.enabled": False,
 }
@@ -77,6 +77,7 @@ _TABLE_2 = (
     _Rung("+ sparse features", {"features.sparse": _ALL_SPARSE}),
     _Rung("+ order network", {"networks.order": True}),
     _Rung("+ joint network", {"networks.joint": True}),
+    _Rung("+ finished glosses", {"features.glosses": True}),
     _Rung("+ recurrent LM", {"rnn.enabled": True}, needs=lambda _: bool(find_spec("torch"))),
     _Rung("+ translation-based caser", {"text.casing": "translation"}),
 )

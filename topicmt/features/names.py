@@ -1,5 +1,6 @@
 """Which features a model has, in the order of its feature vector."""
 
+from topicmt.features.glosses import GLOSS_FEATURES
 from topicmt.features.glue import GLUE_FEATURES, TREE_GLUE_FEATURES
 from topicmt.features.options import COMMON_FEATURES
 from topicmt.features.order import JUMP_FEATURES
@@ -25,6 +26,7 @@ def feature_names(config: dict, has_mono: bool) -> list[str]:
         (True, (*COMMON_FEATURES, *RULE_FEATURES)),
         (has_mono, ["parallel_lm"]),
         (features["traits"], TRAIT_FEATURES),
+        (features["glosses"] and config["rules"]["grammar"] != "dependency", GLOSS_FEATURES),
         (context["lexical"], ["context_lexical"]),
         (context["bigram"], ["context_bigram"]),
         (context["distortion"], JUMP_FEATURES[:-1]),

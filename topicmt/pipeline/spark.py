@@ -80,6 +80,7 @@ class Spark:
         self._context = session.sparkContext if session else SparkContext._active_spark_context
         self._is_ours = self._context is None
         self._master, self._starting = master, threading.Lock()
+        self._last_master: str | None = None
         self.must_see: Path | None = None  # a folder that tasks need, to check that they have it
         self._is_asked_for = master is not None or not self._is_ours or _is_submitted()
         self._most_tasks_here = 1 if optional and not self._is_asked_for else 0
@@ -95,7 +96,8 @@ class Spark:
 
     @property
     def master(self) -> str | None:
-        return self._context.master if self._context else self._master
+        """None if no task has gone to Spark."""
+        return self._context.master if self._context else self._last_master
 
     def _start(self) -> SparkContext:
         environment = {} if _is_submitted() else {"JAVA_HOME": str(find_java().parent.parent)}
@@ -184,7 +186,7 @@ class Spark:
     def close(self) -> None:
         with self._starting:
             if self._is_ours and self._context:
-                self._master = self._context.master
+                self._last_master = self._context.master
                 self._context.stop()
                 self._context = None
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from topicmt.errors import InputError
 from topicmt.features.demands import Checks, Demands, add_own_options, keep_admissible
+from topicmt.features.glosses import LONGEST_REST, finish_glosses
 from topicmt.features.glue import GLUE_RULES, add_glue
 from topicmt.features.joints import ABSENT, WORD_ORDER, Joints
 from topicmt.features.options import Options, new_options
@@ -40,6 +41,11 @@ class Scorers(NamedTuple):
     # Each adds costly features to those rows of the options that a search will try.
     refiners: tuple[Callable[[Options, Array], None], ...] = ()
     grammar: Grammar | None = None  # for a chart search
+    gloss_column: int = ABSENT
+
+    def room_for_words(self) -> int:
+        """Of an option, and of its copy with a gloss finished."""
+        return 2 * self.max_target_length + LONGEST_REST
 
 
 class Input(NamedTuple):
@@ -56,14 +62,14 @@ class Decoder:
         self._weights, self._limits = weights.astype(np.float32), limits
         self._of_thread = threading.local()
 
-    def _buffers(self, words: int, options: int, max_target_length: int) -> Any:
+    def _buffers(self, words: int, options: int, option_words: int) -> Any:
         own = self._of_thread
         if getattr(own, "words", 0) < words or len(own.buffers.alone.estimates) <= options:
             room, options = words * 3 // 2, options * 3 // 2 + 1
             new = new_chart_buffers if self._limits.max_span else new_buffers
             try:
                 own.buffers, own.words = (
-                    new(room, new_alone(options, options * max_target_length), self._limits),
+                    new(room, new_alone(options, options * option_words), self._limits),
                     room,
                 )
             except MemoryError:
@@ -76,12 +82,16 @@ class Decoder:
         limits = self._limits
         matches, rules = match_phrases(scorers.table, given.words, limits.max_source_length, limits.max_span)
         most = rules + len(given.demands.words) + (GLUE_RULES if scorers.grammar else 0)
-        options = new_options(most, len(self._weights), scorers.max_target_length)
+        options = new_options(most, len(self._weights), scorers.room_for_words())
         count = scorers.score_rules(given.words, matches, options._replace(records=options.records[:rules]))
         count = keep_admissible(given.demands, scorers.checks, given.is_checked, options, count)
         if scorers.grammar:
             add_glue(options, scorers.grammar.glue_features)
-        return options, add_own_options(given.demands, options, count, scorers.copy_orientations)
+        count = add_own_options(given.demands, options, count, scorers.copy_orientations)
+        if given.is_checked and scorers.gloss_column != ABSENT:
+            words = scorers.checks.target_words
+            finish_glosses(scorers.table, words, given.demands, scorers.gloss_column, options, count)
+        return options, count
 
     def _search_chart(
         self, scorers: Scorers, given: Input, options: Options, rows: Array, buffers: Any
@@ -104,7 +114,7 @@ class Decoder:
 
     def decode(self, scorers: Scorers, given: Input, nbest: int = 1) -> tuple[Derivations, Options]:
         options, count = self.options_for(scorers, given)
-        buffers = self._buffers(len(given.words), len(options.records), scorers.max_target_length)
+        buffers = self._buffers(len(given.words), len(options.records), scorers.room_for_words())
         kept = shortlist(self._weights, scorers.lm, options, count, self._limits.options, buffers.alone)
         rows = buffers.alone.tried[:kept]
         for refine in scorers.refiners:

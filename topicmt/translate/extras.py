@@ -11,6 +11,7 @@ from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.features.context import NO_CONTEXT, add_lexical
 from topicmt.features.context_models import ContextModels
 from topicmt.features.dependency import dependency_model, load_dependency_lm
+from topicmt.features.glosses import GLOSS_FEATURES
 from topicmt.features.glue import glue_features
 from topicmt.features.interpolation import estimate_share, trigrams_of
 from topicmt.features.joints import ABSENT, JOINT_FEATURES, Joints, add_within
@@ -95,4 +96,9 @@ class Extras:
             # Without trees, of the same type, so that the search is compiled once.
             lm, baselines = self._dependencies or (scorers.lm, read_only(np.float32))
             grammar = Grammar(dependency_model(lm, baselines, len(words)), fillings, glue_features(columns))
-        return scorers._replace(refiners=tuple(refiners), joints=joints, grammar=grammar)
+        return scorers._replace(
+            refiners=tuple(refiners),
+            joints=joints,
+            grammar=grammar,
+            gloss_column=columns.get(GLOSS_FEATURES[0], ABSENT),
+        )

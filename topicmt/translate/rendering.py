@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from topicmt.corpus.sentences import Sentences
+from topicmt.features.glosses import READ_ON
 from topicmt.features.options import COPY, GLUE, TERM, Options
 from topicmt.native.jit import Array
 from topicmt.rules.table import SPACING_SHIFT, links_in
@@ -70,6 +71,8 @@ class Rendering:
         text = self._spelt(phrase, at)
         if phrase.rule == TERM or self._model.imported:
             token = with_usual_spacing(text if self.sentence.tokenized or origin >= 0 else unescape(text))
+        elif origin == READ_ON:
+            token = with_usual_spacing(text)
         else:
             token = Token(text, bool(spaces >> at & 1), bool(spaces >> at & 2), at - 1 in phrase.positions)
         if at and origin > len(self.sentence.tokens) and origin not in self.sentence.term_starts:
