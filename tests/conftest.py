@@ -1,3 +1,4 @@
+import logging
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -20,6 +21,20 @@ def spark():
     shared.map(abs, [0])
     yield shared
     shared.close()
+
+
+@pytest.fixture(scope="module")
+def without_jobs(trained):
+    """Training runs its tasks in this process, as a small corpus does for users. It is far quicker."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Spark, "expect", lambda self, _: setattr(self, "_most_tasks_here", sys.maxsize))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def own_log(monkeypatch):
+    """The command line gives the logger a stream, which must not outlast a test's capture."""
+    monkeypatch.setattr(logging.getLogger("topicmt"), "handlers", [])
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,8 @@ import topicmt
 from tests import toy
 from topicmt.evaluate.halves import even_split
 
+pytestmark = pytest.mark.usefixtures("without_jobs")
+
 
 @pytest.fixture
 def arguments(trained, tmp_path):
@@ -15,7 +17,7 @@ def arguments(trained, tmp_path):
 
 def test_the_ladder_adds_each_method_that_is_not_switched_off_and_resumes(arguments):
     off = {"rnn.enabled": False, "bias.unit": "none", "text.casing": "first-word", "features.sparse": 0}
-    off |= {"networks.order": False, "networks.joint": False}
+    off |= {"networks.order": False, "networks.joint": False, "features.glosses": False}
     arguments["settings"] = arguments["settings"] | off | {"tune.rounds": 1}
     tables = topicmt.experiment_ladder(**arguments, parts=["table2"])
     [rows] = tables.values()

@@ -8,7 +8,7 @@ import pytest
 from topicmt.align.links import LINK, Links
 from topicmt.corpus.sentences import END, START, sentences_from
 from topicmt.features.conditions import CANDIDATES, CONDITIONS, JUMP_KINDS, jump_kinds, names_of, surroundings
-from topicmt.features.context import _score_jumps
+from topicmt.features.context_models import _score_jumps
 from topicmt.features.events import Linked, count_outcomes, counts_for, events_of
 from topicmt.features.mixture import FLOOR, ContextModel, table_section
 from topicmt.native.grouping import offsets_of

@@ -10,7 +10,7 @@ GLOSSES = {
 
 
 @pytest.fixture(scope="module")
-def glossing(spark, tmp_path_factory):
+def glossing(without_jobs, tmp_path_factory):
     folder, rows = tmp_path_factory.mktemp("glosses"), toy.pairs(30)
     for row in rows:
         for word, gloss in GLOSSES.items():

@@ -8,6 +8,7 @@ import topicmt
 from tests import toy
 from topicmt.store.locking import exclusive
 
+pytestmark = pytest.mark.usefixtures("without_jobs")
 JOB = """[retrain]
 corpus = 'corpus'
 source = 'ru'
@@ -22,7 +23,7 @@ SECRET = [
 
 
 @pytest.fixture(scope="module")
-def first(spark, tmp_path_factory):
+def first(without_jobs, tmp_path_factory):
     folder = tmp_path_factory.mktemp("first")
     (folder / "corpus").mkdir()
     (folder / "job.toml").write_text(JOB + "[topics]\nclusters = 3\n[tune]\nrounds = 2\n")
@@ -72,12 +73,10 @@ def test_new_documents_are_learnt_warm_and_a_rollback_sticks(job, command, monke
 
 
 def test_a_worse_version_stays_out_with_its_own_exit_status(job, command):
-    rows = toy.pairs(80)
-    toy.write_tsv(job.corpus / "a.tsv", rows)
-    nonsense = [
-        row | {"en": "Purple " + row["en"].replace("the", "monkey"), "doc_id": "x"} for row in rows * 4
-    ]
-    toy.write_tsv(job.corpus / "b.tsv", nonsense)
+    nonsense = [row | {"en": "Purple " + row["en"].replace("the", "monkey")} for row in toy.pairs(80)]
+    toy.write_tsv(job.corpus / "a.tsv", nonsense)
+    toy.write_tsv(job.folder / "test.tsv", toy.pairs(10, seed=7))
+    job.config.write_text(job.config.read_text().replace("keep =", "test = 'test.tsv'\nkeep ="))
     record = topicmt.retrain(job.config)
     assert record["outcome"] == "rejected" and record["bleu"] < record["live_bleu"] - 5
     assert versions(job.store) == {1: True, 2: False}

@@ -10,6 +10,7 @@ from pyspark.sql import SparkSession
 import topicmt
 from examples.cluster import SPARK_HOME, spark_environment
 from tests import toy
+from topicmt.pipeline.spark import Spark
 from topicmt.store.description import Manifest
 from topicmt.store.manifest import read_json
 
@@ -150,9 +151,15 @@ def test_bad_input_in_a_task_comes_back_as_a_message(spark, tmp_path, content, m
 
 
 def test_a_small_corpus_needs_no_jvm_and_gives_the_bytes_that_spark_does(spark, command, tmp_path):
-    corpus, settings = toy.write_tsv(tmp_path / "train.tsv", toy.pairs(10)), {"corpus.shard_pairs": 10}
+    corpus, settings = toy.write_tsv(tmp_path / "train.tsv", toy.pairs(10)), {"corpus.shard_pairs": 50}
     topicmt.train(corpus, source="ru", target="en", out=tmp_path / "spark", tune=False, settings=settings)
-    options = "--source", "ru", "--target", "en", "--no-tune", "--set", "corpus.shard_pairs=10"
+    options = "--source", "ru", "--target", "en", "--no-tune", "--set", "corpus.shard_pairs=50"
     assert command("train", corpus, *options, "--out", tmp_path / "alone").returncode == 0
     assert read_json(tmp_path / "alone/run.json")["master"] is None
     assert read_json(tmp_path / "alone/manifest.json") == read_json(tmp_path / "spark/manifest.json")
+
+
+def test_sums_have_the_same_last_digits_with_and_without_spark(spark):
+    values, alone = [str(0.1**at + at * 1e7) for at in range(19)], Spark()
+    alone._most_tasks_here = len(values)
+    assert alone.sum(float, values) == spark.sum(float, values) == pytest.approx(sum(map(float, values)))

@@ -41,7 +41,7 @@ def results(folder):
 
 
 def links(folder, out):
-    topicmt.align_files(folder / "text.ru", folder / "text.en", out, model=folder / "aligner")
+    topicmt.align_files(folder / "text.ru", folder / "text.en", out=out, model=folder / "aligner")
     return out.read_text()
 
 
@@ -60,7 +60,7 @@ def fill(folder):
         topicmt.train(**given, mono=mono, settings=SMALL | settings | parses, out=folder / name)
         (folder / name / RUN_RECORD).write_text("{}\n")  # it names this machine's paths
     shutil.copytree(topicmt.train(**given, work="work", out="unused", until="ingest"), folder / "corpus")
-    topicmt.align_files(*texts, folder / "links", save=folder / "aligner")
+    topicmt.align_files(*texts, out=folder / "links", save=folder / "aligner")
     links(folder, folder / "links")
     (folder / "results.json").write_text(json.dumps(results(folder), ensure_ascii=False))
 

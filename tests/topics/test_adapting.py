@@ -184,7 +184,7 @@ def test_the_report_keeps_the_corpus_text_as_text(spark, tmp_path):
     assert "лезво" in text and "knife (" in "".join(text)
 
 
-def test_the_experiment_makes_every_row_and_resumes(trained, tmp_path, monkeypatch):
+def test_the_experiment_makes_every_row_and_resumes(trained, without_jobs, tmp_path, monkeypatch):
     arguments = trained.arguments | {
         "test": toy.write_tsv(tmp_path / "test.tsv", toy.pairs(4, seed=2)),
         "out": tmp_path / "out",
