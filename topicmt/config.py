@@ -142,7 +142,7 @@ class NetworkSettings(Section):
     order: bool = True
     """A small network that judges the order of each two source words."""
     joint: bool = True
-    """A small network that judges each target word, given the one before and the source around it."""
+    """A small network that judges each target word, given the one before and the source sentence."""
     width: int = Field(default=48, ge=16, le=1024, multiple_of=16)
     """The size of the layers in which each reads the source sentence."""
     depth: int = Field(default=6, ge=1, le=16)
@@ -195,7 +195,7 @@ class RescoringSettings(Section):
 class SearchSettings(Section):
     beam: int | None = Field(default=None, ge=1, le=100_000)
     """Hypotheses kept for each number of words covered or, in a chart search, tried for each span.
-    By default five for each word of the distortion limit, and at least 60."""
+    By default at least 60, and with phrases five for each word of the distortion limit."""
     distortion_limit: int | None = Field(default=None, ge=0, le=40)
     """The longest jump, in source words. By default it follows from the corpus's word links."""
     max_span: int = Field(default=20, ge=7, le=_LONGEST_SPAN)

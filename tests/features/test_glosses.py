@@ -32,3 +32,12 @@ def test_no_numeral_is_added_and_a_bracket_left_open_is_counted(glossing):
     unbalanced = [each for each in found if each.translation.count("(") != each.translation.count(")")]
     assert unbalanced
     assert all(each.features["stray_brackets"] for each in unbalanced)
+
+
+def test_a_gloss_is_not_finished_from_the_next_sentence(without_jobs, tmp_path):
+    rows = [{"ru": "стол", "en": "table (left open"}, {"ru": "насос", "en": "b) pump"}] * 5
+    corpus = toy.write_tsv(tmp_path / "train.tsv", rows)
+    model = topicmt.train(corpus, source="ru", target="en", out=tmp_path / "model", config="fast", tune=False)
+    found = [each.translation for each in topicmt.Translator.load(model).nbest("стол", 20)]
+    assert any("(" in text for text in found)
+    assert not any(")" in text for text in found)

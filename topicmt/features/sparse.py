@@ -11,6 +11,7 @@ import numpy as np
 from topicmt.align.lexicon import EMPTY_WORD, Lexicon
 from topicmt.corpus.sentences import UNKNOWN, Sentences
 from topicmt.corpus.vocabulary import Vocabulary
+from topicmt.features.glosses import LONGEST_REST
 from topicmt.features.network import Classes
 from topicmt.features.options import Options, is_swapped, position_of, source_length, target_side
 from topicmt.features.rule_scores import SEEN_ONCE
@@ -34,7 +35,7 @@ _KINDS = {
     "filled": ("label", "label"),
 }
 _WORD, _WORDS, _LINK, _CLASSES, _ONCE, _TWO_LINKS, _LINK_COUNT, _SWAP, _FILLED = range(len(_KINDS))
-_NUMBER_BITS, _MOST_OF_A_RULE = 28, 200
+_NUMBER_BITS, _MOST_OF_A_RULE = 28, 200 + 5 * LONGEST_REST
 
 
 class Sparse(NamedTuple):

@@ -1,6 +1,7 @@
 """Training the recurrent language model, with torch. Its weights leave as plain arrays."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import count
 
 import numpy as np
@@ -78,13 +79,30 @@ def _batches(text: Sentences, random: np.random.Generator) -> Iterator[Array]:
         yield np.ascontiguousarray(batch.T)
 
 
+@contextmanager
+def _seeded(threads: int) -> Iterator[None]:
+    """A small corpus is trained on in the caller's process, whose settings must come back."""
+    callers_threads = torch.get_num_threads()
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        torch.set_num_threads(threads)
+        torch.set_flush_denormal(True)
+        try:
+            yield
+        finally:
+            torch.set_flush_denormal(False)
+            torch.set_num_threads(callers_threads)
+
+
 def train_recurrent(part: Callable[[int], Sentences], uses: Array, settings: RnnSettings) -> dict[str, Array]:
     """`part` gives the text to read in each round, from 0 on. `uses` counts each word in all the text."""
+    with _seeded(settings.threads):
+        return _trained(part, uses, settings)
+
+
+def _trained(part: Callable[[int], Sentences], uses: Array, settings: RnnSettings) -> dict[str, Array]:
     budget = min(settings.words, settings.passes * int(uses.sum()))
     ranks, rare_shares = _ranked(uses)
-    torch.manual_seed(0)
-    torch.set_num_threads(settings.threads)
-    torch.set_flush_denormal(True)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     dropout = min(_DROPOUT_PER_PASS * max(budget / uses.sum() - 1.5, 0), _MOST_DROPOUT)
     network = _Network(max(int(ranks.max()), RARE_RANK) + 1, settings.hidden, dropout).to(device)
@@ -100,5 +118,4 @@ def train_recurrent(part: Callable[[int], Sentences], uses: Array, settings: Rnn
         network(torch.from_numpy(batch).to(device)).backward()
         nn.utils.clip_grad_norm_(network.lstm.parameters(), _LARGEST_GRADIENT)
         optimiser.step()
-    torch.set_flush_denormal(False)
     return network.arrays() | {"ranks": ranks, "rare_shares": rare_shares}

@@ -120,7 +120,8 @@ def _search(config: Config, aligned: Stage) -> Search:
     }
     if config.search.distortion_limit is None:
         search["distortion_limit"] = distortion_limit(aligned.summary["jump_lengths"], config.networks.order)
-    search["beam"] = search["beam"] or max(_BEAM_PER_JUMP * search["distortion_limit"], _LEAST_BEAM)
+    jumps = 0 if has_gaps else search["distortion_limit"]
+    search["beam"] = search["beam"] or max(_BEAM_PER_JUMP * jumps, _LEAST_BEAM)
     return Search.model_validate(search)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from topicmt.errors import InputError
 from topicmt.features.demands import Checks, Demands, add_own_options, keep_admissible
-from topicmt.features.glosses import LONGEST_REST, finish_glosses
+from topicmt.features.glosses import LONGEST_REST, Glosses, finish_glosses
 from topicmt.features.glue import GLUE_RULES, add_glue
 from topicmt.features.joints import ABSENT, WORD_ORDER, Joints
 from topicmt.features.options import Options, new_options
@@ -41,7 +41,7 @@ class Scorers(NamedTuple):
     # Each adds costly features to those rows of the options that a search will try.
     refiners: tuple[Callable[[Options, Array], None], ...] = ()
     grammar: Grammar | None = None  # for a chart search
-    gloss_column: int = ABSENT
+    glosses: Glosses | None = None
 
     def room_for_words(self) -> int:
         """Of an option, and of its copy with a gloss finished."""
@@ -88,9 +88,9 @@ class Decoder:
         if scorers.grammar:
             add_glue(options, scorers.grammar.glue_features)
         count = add_own_options(given.demands, options, count, scorers.copy_orientations)
-        if given.is_checked and scorers.gloss_column != ABSENT:
+        if given.is_checked and scorers.glosses:
             words = scorers.checks.target_words
-            finish_glosses(scorers.table, words, given.demands, scorers.gloss_column, options, count)
+            finish_glosses(scorers.table, words, given.demands, scorers.glosses, options, count)
         return options, count
 
     def _search_chart(

@@ -11,7 +11,7 @@ from topicmt.corpus.vocabulary import Vocabulary
 from topicmt.features.context import NO_CONTEXT, add_lexical
 from topicmt.features.context_models import ContextModels
 from topicmt.features.dependency import dependency_model, load_dependency_lm
-from topicmt.features.glosses import GLOSS_FEATURES
+from topicmt.features.glosses import GLOSS_FEATURES, Glosses
 from topicmt.features.glue import glue_features
 from topicmt.features.interpolation import estimate_share, trigrams_of
 from topicmt.features.joints import ABSENT, JOINT_FEATURES, Joints, add_within
@@ -40,6 +40,7 @@ class Extras:
         self, pooled: Path, config: dict[str, Any], vocabularies: dict[str, Vocabulary], lexicon: Lexicon
     ) -> None:
         self._lexicon, self._terms = lexicon, load_array(pooled / "retrieval", "terms")
+        self._target_offsets = load_array(pooled / "retrieval", "target_offsets")
         self._parallel = (
             load_language_model(pooled / PARALLEL_LM) if (pooled / PARALLEL_LM).exists() else None
         )
@@ -96,9 +97,8 @@ class Extras:
             # Without trees, of the same type, so that the search is compiled once.
             lm, baselines = self._dependencies or (scorers.lm, read_only(np.float32))
             grammar = Grammar(dependency_model(lm, baselines, len(words)), fillings, glue_features(columns))
-        return scorers._replace(
-            refiners=tuple(refiners),
-            joints=joints,
-            grammar=grammar,
-            gloss_column=columns.get(GLOSS_FEATURES[0], ABSENT),
-        )
+        glosses = None
+        # A cluster that was aligned alone has a text of its own, without offsets.
+        if GLOSS_FEATURES[0] in columns and len(scorers.table.target_text) == self._target_offsets[-1]:
+            glosses = Glosses(columns[GLOSS_FEATURES[0]], self._target_offsets)
+        return scorers._replace(refiners=tuple(refiners), joints=joints, grammar=grammar, glosses=glosses)
