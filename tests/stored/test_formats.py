@@ -38,5 +38,8 @@ def test_an_aligner_links_as_it_did(stored, tmp_path):
 def test_a_corpus_has_its_columns_and_words(stored):
     corpus = Corpus(Stage(stored / "corpus", read_json(stored / "corpus" / DONE)))
     assert pq.read_schema(corpus.path(0)).equals(CORPUS)
-    words = map(corpus.vocabulary("target").word, corpus.text(0, "target_written").words.tolist())
-    assert "".join(words).lower() == "".join((stored / "text.en").read_text().split()).lower()
+    spell, lines = corpus.vocabulary("target").word, (stored / "text.en").read_text().splitlines()
+    rows = pq.read_table(corpus.path(0), columns=["line", "target_written"]).to_pydict()
+    assert len(rows["line"]) == corpus.stage.summary["pairs"] > 0
+    for line, words in zip(*rows.values(), strict=True):  # the corpus's file had a header
+        assert "".join(map(spell, words)).lower() == lines[line - 2].replace(" ", "").lower()

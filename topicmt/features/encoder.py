@@ -1,6 +1,6 @@
 """Reads whole source sentences, and gives each position a vector that knows all of its sentence.
 
-A layer carries a gated running mean in each direction (Bradbury et al. 2017). The gates do not depend on the
+A layer carries a gated running mean in each direction. The gates do not depend on the
 mean, so all the costly work is a few matrix products over every position at once.
 """
 

@@ -57,7 +57,7 @@ def _adam(weights: Array, slopes: Array, means: Array, squares: Array, rate: flo
 
 
 class Adam:
-    """For weights that every step touches (Kingma and Ba 2015). The pace must rise from 0."""
+    """For weights that every step touches. The pace must rise from 0."""
 
     def __init__(self, weights: Array) -> None:
         self._weights = weights.ravel()
