@@ -1,3 +1,4 @@
+import gc
 import re
 import time
 from xml.etree import ElementTree
@@ -142,7 +143,10 @@ def test_no_text_is_lost_or_breaks_what_reads_its_tokens(language, splitting, te
 @pytest.mark.parametrize(
     "unit", [".", "1万", "x=", "1-", "<a ", "<a b='", "<b>", "(", "。", "1,", "a. A", "1年（"]
 )
-def test_time_is_linear_on_repetitive_text(unit):
+def test_time_is_linear_on_repetitive_text(unit, request):
+    gc.disable()  # a full collection costs as much as all that other tests left in memory
+    request.addfinalizer(gc.enable)
+
     def seconds(length):
         started, text = time.process_time(), unit * (length // len(unit))
         pieces = tokeniser("zh", SHARING)(without_markup(text).text)
