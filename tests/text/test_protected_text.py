@@ -153,6 +153,7 @@ def test_time_is_linear_on_repetitive_text(unit, request):
         sentence_ends(pieces, lambda _: False), repeated_dates(text), [kind_of(each) for each in pieces]
         return time.process_time() - started
 
+    seconds(40)  # the first use loads the segmenter and compiles the patterns
     assert seconds(64_000) < 64 * max(seconds(4000), 0.003)
 
 
