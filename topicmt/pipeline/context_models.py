@@ -14,9 +14,9 @@ from topicmt.pipeline.exchange import Exchange
 from topicmt.pipeline.ingest import Corpus
 from topicmt.pipeline.linked import LinkedCorpus
 from topicmt.pipeline.spark import Spark
-from topicmt.pipeline.stages import Stage, part_of
+from topicmt.pipeline.stages import Stage, join_parts, part_of
 from topicmt.pipeline.word_classes import sampled_shards
-from topicmt.store.arrays import add_array, join_arrays, load_array, load_arrays, save_arrays
+from topicmt.store.arrays import add_array, load_array, load_arrays, save_arrays
 from topicmt.store.locations import copy_folder
 from topicmt.tune.components import HeldOut, choose_components, fit_fixed_weights
 
@@ -93,5 +93,5 @@ def context_models(
 def join_context_models(built: Stage, out: Path) -> None:
     for model in built.summary["models"]:
         copy_folder(built.folder / "fits" / model, out / model)
-        parts = [part_of(built.folder / "sections", model, each) for each in range(built.summary["sections"])]
-        add_array(out / model, "bounds", join_arrays(parts, "slots", out / model))
+        bounds = join_parts(built.folder / "sections", model, built.summary["sections"], "slots", out / model)
+        add_array(out / model, "bounds", bounds)

@@ -13,7 +13,7 @@ from topicmt.native.jit import Array
 from topicmt.pipeline.spark import Spark
 from topicmt.pipeline.stages import part_of
 from topicmt.pipeline.target_text import TargetText
-from topicmt.store.arrays import load_arrays, save_arrays
+from topicmt.store.arrays import load_arrays, load_fields, save_arrays
 from topicmt.store.locations import remove
 
 _MOST_PART_WORDS = 20_000_000
@@ -30,7 +30,7 @@ def _deal(folder: Path, text: TargetText, parts: int, needed: int, shard: int) -
 
 def _part(folder: Path, shards: range, needed: int, number: int) -> Sentences:
     paths = (part_of(folder / "parts", str(number % needed), shard) for shard in shards)
-    return concatenated([Sentences(*load_arrays(path, Sentences._fields)) for path in paths])
+    return concatenated([load_fields(Sentences, path) for path in paths])
 
 
 def _train(folder: Path, shards: range, needed: int, settings: RnnSettings) -> None:

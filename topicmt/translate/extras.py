@@ -37,10 +37,15 @@ _FILLINGS = filling_keys()
 
 class Extras:
     def __init__(
-        self, pooled: Path, config: dict[str, Any], vocabularies: dict[str, Vocabulary], lexicon: Lexicon
+        self,
+        pooled: Path,
+        config: dict[str, Any],
+        vocabularies: dict[str, Vocabulary],
+        lexicon: Lexicon,
+        target_offsets: Array,
     ) -> None:
         self._lexicon, self._terms = lexicon, load_array(pooled / "retrieval", "terms")
-        self._target_offsets = load_array(pooled / "retrieval", "target_offsets")
+        self._target_offsets = target_offsets
         self._parallel = (
             load_language_model(pooled / PARALLEL_LM) if (pooled / PARALLEL_LM).exists() else None
         )

@@ -203,13 +203,13 @@ class Model:
             self.manifest["config"],
             {"source": self.source_vocabulary, "target": self.target_vocabulary},
         )
-        self.extras = Extras(pooled, config, vocabularies, self.lexicon)
-        if rescoring := [name for name in self.manifest["features"] if name in RESCORING_FEATURES]:
-            self.rescorer = Rescorer(pooled, rescoring, self.scorers.lm, config)
-        self.statistics = load_rule_statistics(pooled / "rules")
         self.target_text = Sentences(
             self.scorers.table.target_text, load_array(pooled / "retrieval", "target_offsets")
         )
+        self.extras = Extras(pooled, config, vocabularies, self.lexicon, self.target_text.offsets)
+        if rescoring := [name for name in self.manifest["features"] if name in RESCORING_FEATURES]:
+            self.rescorer = Rescorer(pooled, rescoring, self.scorers.lm, config)
+        self.statistics = load_rule_statistics(pooled / "rules")
         settings = config["adapt"] | self._adaptation
         self.clusters = [
             self._open_cluster(cluster_folder(self.folder, number))

@@ -157,8 +157,7 @@ class Sentence:
             zones += [(*span, True) for span in bracketed(self.tokens)]
             ordered = [at for at, text in enumerate(self.own[: len(self.tokens)]) if is_ordered(text)]
             walls = [*clause_ends(self.tokens), *ordered[1:]]
-            breaks = [at + side for at, tag in marks.tags if is_break(tag) for side in (0, 1)]
-            walls += [at for at in breaks if 0 < at < len(self.tokens)]
+            walls += [at + side for at, tag in marks.tags if is_break(tag) for side in (0, 1)]
         cuts = {at for term in self.terms for at in range(term.start + 1, term.end)}
         zones = [zone for zone in zones if cuts.isdisjoint(zone[:2])]
         return layout_of(len(self.tokens), zones, set(walls) - cuts)
